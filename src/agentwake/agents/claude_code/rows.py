@@ -1,0 +1,168 @@
+"""The shapes of Claude Code's rows. Every field is optional, and most belong to one row type."""
+
+from typing import Any
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
+
+from agentwake.agents.decoding import ABSENT
+from agentwake.model import Tokens
+
+
+class CacheCreation(Struct, gc=False):
+    ephemeral_1h_input_tokens: int | None = None
+
+
+class OutputDetails(Struct, gc=False):
+    thinking_tokens: int | None = None
+
+
+class ApiUsage(Struct, gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_creation: CacheCreation | None = None
+    output_tokens_details: OutputDetails | None = None
+    service_tier: str | None = None
+    iterations: list["ApiUsage"] | None = None
+    type: str | None = None
+    model: str | None = None
+
+    def tokens(self) -> Tokens:
+        return Tokens(
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_input_tokens,
+            self.cache_creation_input_tokens,
+            self.cache_creation.ephemeral_1h_input_tokens if self.cache_creation else None,
+            self.output_tokens_details.thinking_tokens if self.output_tokens_details else None,
+        )
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: Raw = ABSENT
+    thinking: Raw = ABSENT
+    id: str | None = None
+    name: str | None = None
+    input: Raw = ABSENT
+    tool_use_id: str | None = None
+    content: Raw = ABSENT
+    is_error: bool | None = None
+
+
+class ApiMessage(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Block] | None = None
+    stop_reason: str | None = None
+    usage: ApiUsage | None = None
+
+
+class Sender(Struct, gc=False):
+    kind: str | None = None
+
+
+class Attachment(Struct, rename="camel", gc=False):
+    type: str = ""
+    prompt: Raw = ABSENT
+    content: Raw = ABSENT
+    command_mode: str | None = None
+    origin: Sender | None = None
+    sent: ApiMessage | None = None
+    came: ApiMessage | None = None
+
+
+class ModelUsage(Struct, rename="camel", gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_write_1h: int | None = field(default=None, name="cacheCreationEphemeral1hInputTokens")
+    thinking_tokens: int | None = None
+    cost: float | None = field(default=None, name="costUSD")
+
+    def tokens(self) -> Tokens:
+        return Tokens(
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_input_tokens,
+            self.cache_creation_input_tokens,
+            self.cache_write_1h,
+            self.thinking_tokens,
+        )
+
+
+class Row(Struct, rename="camel", gc=False):
+    """What the frequent rows hold. Kept small, because every line is decoded as one."""
+
+    parent_uuid: str | None = None
+    is_sidechain: bool | None = None
+    agent_id: str | None = None
+    type: str | None = None
+    message: ApiMessage | None = None
+    uuid: str | None = None
+    timestamp: str | None = None
+    user_type: str | None = None
+    cwd: str | None = None
+    session_id: str | None = None
+    version: str | None = None
+    git_branch: str | None = None
+    permission_mode: str | None = None
+    request_id: str | None = None
+    request_ref: str | None = None
+    request_session_id: str | None = None
+    subtype: str | None = None
+
+
+class Ancestor(Struct, rename="camel", gc=False):
+    session_id: str | None = None
+
+
+class Decision(Struct, gc=False):
+    decision: str | None = None
+
+
+class Details(Struct, rename="camel", gc=False):
+    """The rest of a row, decoded only where it is needed."""
+
+    id: str | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    prompt_source: str | None = None
+    origin: Sender | None = None
+    forked_from: Ancestor | None = None
+    tool_use_result: Raw = ABSENT
+    permission_decision: Decision | None = None
+    tool_denial_kind: str | None = None
+    tool_call_ended: str | None = None
+    is_api_error_message: bool | None = None
+    level: str | None = None
+    content: Raw = ABSENT
+    error: Raw = ABSENT
+    attachment: Attachment | None = None
+    rendered: Raw = ABSENT
+    custom_title: str | None = None
+    ai_title: str | None = None
+    summary: str | None = None
+    leaf_uuid: str | None = None
+    start_time: int | None = None
+    model_usage: dict[str, ModelUsage] = {}
+    has_unknown_model_cost: bool | None = None
+
+
+class SubagentMeta(Struct, rename="camel", gc=False):
+    agent_type: str | None = None
+    tool_use_id: str | None = None
+    parent_agent_id: str | None = None
+
+
+ROW = Decoder(Row)
+DETAILS = Decoder(Details)
+SUBAGENT_META = Decoder(SubagentMeta)
+
+
+def is_row(value: dict[str, Any]) -> bool:
+    """Messages nested in a `progress` row have a type and a uuid too, but name no session."""
+    return "type" in value and ("sessionId" in value or "snapshot" in value or "leafUuid" in value)

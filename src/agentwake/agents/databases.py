@@ -1,0 +1,76 @@
+"""Reading an agent's SQLite database without changing a byte or making its writer wait."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from urllib.parse import quote
+
+import apsw
+
+from agentwake.agents.decoding import MAX_DOCUMENT_BYTES
+from agentwake.agents.homes import Home
+
+_NO_LOCKS = "win32-none" if sys.platform == "win32" else "unix-none"
+
+
+def database_fingerprint(path: str) -> str:
+    """A commit to the write-ahead log leaves the main file as it was, so this covers both."""
+    main = os.stat(path)
+    fingerprint = f"{main.st_size}:{main.st_mtime_ns}:{main.st_ctime_ns}"
+    if log := _status(os.path.realpath(path) + "-wal"):
+        # Not its change time: opening the log as root sets its owner again.
+        fingerprint += f" {log.st_size}:{log.st_mtime_ns}"
+    return fingerprint
+
+
+@contextmanager
+def open_database(home: Home, path: str) -> Iterator[apsw.Connection]:
+    """One consistent view of the database. Raises `OSError` if it changed under an unlocked one."""
+    real = os.path.realpath(path)
+    files = {
+        end: status for end in ("", "-wal", "-shm", "-journal") if (status := _status(real + end))
+    }
+    for status in files.values():
+        if refusal := home.refusal(status):
+            raise PermissionError(None, refusal, path)
+    before = database_fingerprint(real)
+    # SQLite would delete the log of an empty database.
+    has_log = "-wal" in files and files[""].st_size > 0
+    is_live = has_log and "-shm" in files
+    if is_live:
+        options = "readonly_shm=1"
+    else:
+        options = f"vfs={_NO_LOCKS}" if has_log else "immutable=1"
+    uri = f"file:{quote(os.fsencode(real))}?mode=ro&{options}"
+    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    with closing(apsw.Connection(uri, flags=flags)) as connection:
+        connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+        # A view under a table's name could run for ever.
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
+        connection.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
+        connection.limit(apsw.SQLITE_LIMIT_LENGTH, MAX_DOCUMENT_BYTES)
+        connection.set_busy_timeout(200)
+        if has_log and not is_live:
+            # This keeps the log's index in memory, where there would be a new `-shm` file.
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
+        connection.execute("BEGIN")
+        yield connection
+    was_swapped = not os.path.samestat(os.lstat(real), files[""])
+    if was_swapped or (not is_live and database_fingerprint(real) != before):
+        raise OSError(errno.EAGAIN, "changed while it was read", path)
+
+
+def columns(connection: apsw.Connection, table: str) -> set[str]:
+    """A table's column names; none if there is no such table."""
+    return {
+        name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))
+    }
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except FileNotFoundError:
+        return None

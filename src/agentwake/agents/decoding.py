@@ -1,0 +1,144 @@
+"""Typed JSON decoding that gets what it can out of damaged bytes."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Raw
+from msgspec.json import Decoder
+
+T = TypeVar("T")
+
+MAX_LINE_BYTES = 64 << 20
+#: A longer line than this is not even stepped over: the file ends there.
+MAX_SKIPPED_BYTES = 1 << 30
+MAX_DOCUMENT_BYTES = 256 << 20
+MAX_NESTING = 100
+TOO_DEEP = f"<nested deeper than {MAX_NESTING} levels>"
+
+#: The default of a `Raw` field. A field is `Raw` so that counting can step over its text.
+ABSENT = Raw(b"null")
+#: What a decoder raises on bad bytes. `ValueError` covers msgspec's errors and invalid UTF-8.
+DECODE_ERRORS = (ValueError, RecursionError)
+
+_MAX_MISFITS = 16
+_MAX_FALSE_STARTS = 200
+_ESCAPE = re.compile(
+    rb"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u0000|u[dD][89a-fA-F][0-9a-fA-F]{2}))"
+)
+_ERROR_PATH = re.compile(r" - at `\$(.*)`$")
+_PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]")
+_ANY: Decoder[Any] = Decoder()
+_SCANNER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+
+def repair(data: bytes) -> bytes:
+    """Drop NUL bytes and a BOM; replace invalid UTF-8, lone surrogates and escaped NULs."""
+    data = data.replace(b"\0", b"").decode("utf-8-sig", "replace").encode()
+    return _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], data)
+
+
+def decode(data: bytes | str | Raw, decoder: Decoder[T]) -> T:
+    """Decode one value, repairing its text and leaving out fields of an unexpected type."""
+    try:
+        return decoder.decode(data)
+    except ValueError:
+        clean = repair(data.encode() if isinstance(data, str) else bytes(data))
+        return fit(clean, decoder)
+
+
+def fit(data: bytes, decoder: Decoder[T]) -> T:
+    """Decode valid JSON without the fields that do not fit, so that one costs only itself."""
+    document = None
+    for _ in range(_MAX_MISFITS):
+        try:
+            return decoder.decode(data)
+        except msgspec.ValidationError as error:
+            document = _SCANNER.decode(data.decode()) if document is None else document
+            if not _remove_misfit(document, str(error)):
+                raise
+            data = msgspec.json.encode(document)
+    return decoder.decode(data)
+
+
+def _remove_misfit(document: Any, message: str) -> bool:
+    path = _ERROR_PATH.search(message)
+    steps = [name or int(index) for name, index in _PATH_STEP.findall(path[1])] if path else []
+    try:
+        for step in steps[:-1]:
+            document = document[step]
+        del document[steps[-1]]
+    except (LookupError, TypeError):
+        return False
+    return True
+
+
+def value_of(data: bytes | str | Raw) -> Any:
+    """Any JSON value, safe to encode again and to walk recursively."""
+    data = data.encode() if isinstance(data, str) else bytes(data)
+    value = decode(repair(data) if b"\\u0000" in data else data, _ANY)
+    if isinstance(value, dict | list) and data.count(b"[") + data.count(b"{") > MAX_NESTING:
+        return _pruned(value, MAX_NESTING)
+    return value
+
+
+def _pruned(value: Any, levels: int) -> Any:
+    if not isinstance(value, dict | list):
+        return value
+    if not levels:
+        return TOO_DEEP
+    if isinstance(value, list):
+        return [_pruned(item, levels - 1) for item in value]
+    return {key: _pruned(item, levels - 1) for key, item in value.items()}
+
+
+def parsed(text: Any) -> Any:
+    """The value that a string holds as JSON; anything else as it is."""
+    try:
+        return value_of(text) if isinstance(text, str) else text
+    except DECODE_ERRORS:
+        return text
+
+
+def text_of(content: Any) -> str:
+    """The text of a string or of a list of blocks, decoded or `Raw`."""
+    if isinstance(content, Raw):
+        content = value_of(content)
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        content = content.get("text")
+    return content if isinstance(content, str) else ""
+
+
+def head_of(raw: Raw, size: int = 300) -> bytes:
+    """The start of a value's JSON, for a look at a long output without decoding it."""
+    return bytes(memoryview(raw)[:size])
+
+
+def split_records(line: bytes, is_record: Callable[[Any], bool]) -> Iterator[bytes | None]:
+    """The whole objects in a repaired line, with one `None` where something was lost.
+
+    After a break, an object might be a nested piece of the broken record. It is taken only if no
+    more of that record follows it and `is_record` agrees.
+    """
+    text = line.decode().strip()
+    start, false_starts = 0, 0
+    while 0 <= start < len(text) and false_starts < _MAX_FALSE_STARTS:
+        try:
+            value, end = _SCANNER.raw_decode(text, start)
+        except ValueError:
+            value, end = None, start + 1
+        while text[end : end + 1].isspace():
+            end += 1
+        stands_alone = text[end : end + 1] in ("", "{")
+        if isinstance(value, dict) and (not false_starts or (stands_alone and is_record(value))):
+            yield msgspec.json.encode(value)
+            start = end
+            continue
+        if not false_starts:
+            yield None
+        false_starts += value is None or not false_starts
+        start = text.find('{"', end)

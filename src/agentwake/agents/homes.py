@@ -1,0 +1,81 @@
+"""Whose history is read, and the rule for opening a file there."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from msgspec import Struct
+
+_OPEN_FLAGS = os.O_RDONLY | sum(
+    getattr(os, flag, 0) for flag in ("O_NONBLOCK", "O_NOCTTY", "O_BINARY")
+)
+
+
+class Home(Struct, frozen=True):
+    """A home folder. The ledger counts each event once per `user`."""
+
+    path: str
+    user: str
+    #: Set for another account's home, where only that account's files are read.
+    owner: int | None = None
+    #: The agents' environment variables apply to the caller's own home alone.
+    is_own: bool = False
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> "Home":
+        path = os.path.abspath(os.path.expanduser(path))
+        owner = None
+        if sys.platform != "win32" and os.path.exists(path):
+            uid = os.stat(path).st_uid
+            owner = None if uid == os.geteuid() else uid
+        return cls(path, printable(os.path.basename(path)) or "root", owner)
+
+    @classmethod
+    def own(cls) -> "Home":
+        home = cls.at("~")
+        return cls(home.path, home.user, is_own=True)
+
+    def refusal(self, status: os.stat_result) -> str | None:
+        """Why a file with this status may not be read, if it may not."""
+        if not stat.S_ISREG(status.st_mode):
+            return "not a regular file"
+        if self.owner is not None and status.st_uid != self.owner:
+            return "belongs to another account"
+        return None
+
+    def open(self, path: str) -> BinaryIO:
+        """Open read-only. The check is on the open file, so swapping a link gains nothing."""
+        descriptor = os.open(path, _OPEN_FLAGS)
+        if refusal := self.refusal(os.fstat(descriptor)):
+            os.close(descriptor)
+            raise PermissionError(None, refusal, path)
+        return open(descriptor, "rb", buffering=1 << 17)
+
+
+def local_homes() -> list[Home]:
+    """Every account's home on this machine."""
+    paths = {os.path.realpath(path): path for path in _home_paths() if os.path.isdir(path)}
+    own = Home.own()
+    homes = (Home.at(path) for real, path in sorted(paths.items()) if real != os.sep)
+    return [own if home.path == own.path else home for home in homes]
+
+
+def _home_paths() -> Iterator[str]:
+    if sys.platform == "win32":
+        parent = os.environ.get("SYSTEMDRIVE", "C:") + "\\Users"
+    elif sys.platform == "darwin":
+        parent = "/Users"
+    else:
+        import pwd
+
+        yield from (account.pw_dir for account in pwd.getpwall())
+        parent = "/home"
+    if os.path.isdir(parent):
+        yield from (os.path.join(parent, name) for name in os.listdir(parent))
+
+
+def printable(path: str) -> str:
+    """A file name as valid Unicode, whatever bytes it is made of."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="replace")

@@ -1,0 +1,26 @@
+"""Agents' ways of writing a time, as Unix microseconds. Nonsense gives `None`."""
+
+from datetime import UTC, datetime
+
+from agentwake.model import SECOND
+
+# OTLP's nanoseconds and Parquet readers both end in the 23rd century.
+_LATEST = 7_258_118_400 * SECOND
+
+
+def from_iso(text: object) -> int | None:
+    """A time with no zone is taken as UTC."""
+    try:
+        moment = datetime.fromisoformat(text)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    time = round(moment.timestamp() * SECOND)
+    return time if 0 < time < _LATEST else None
+
+
+def from_millis(millis: object) -> int | None:
+    if isinstance(millis, int | float) and 0 < millis < _LATEST / 1000:
+        return round(millis * 1000)
+    return None

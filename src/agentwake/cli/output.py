@@ -1,0 +1,107 @@
+"""Writing to stdout and stderr, so that users' text stays text."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Control characters become their pictures; C1 codes and direction overrides, which have none, `?`.
+_VISIBLE = {
+    **{code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"},
+    0x7F: "\u2421",
+    **dict.fromkeys([*range(0x80, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], "?"),
+}
+_JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (*_VISIBLE, 0x2028, 0x2029) if code >= 0x7F}
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def inert(text: str) -> str:
+    """Text that a terminal will show and not obey. Line breaks and tabs stay."""
+    return text if text.isprintable() else text.replace("\r\n", "\n").translate(_VISIBLE)
+
+
+def one_line(text: str) -> str:
+    return " ".join(inert(text).split())
+
+
+def warn(message: str, level: str = "warning") -> None:
+    print(f"{level}: {inert(message)}", file=sys.stderr)
+
+
+def write_json(value: Any, *, indent: int = 0) -> None:
+    """One value on one line, unless it is indented."""
+    data = msgspec.json.encode(value)
+    text = (msgspec.json.format(data, indent=indent) if indent else data).decode()
+    if not text.isascii() or "\x7f" in text:
+        text = text.translate(_JSON_ESCAPES)
+    sys.stdout.write(text + "\n")
+
+
+def write_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    import csv
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    if not isinstance(value, str):
+        return value
+    return inert(f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value)
+
+
+def console() -> "Console":
+    """It reads no markup in what it is given; style with `rich.text.Text`."""
+    from rich.console import Console
+
+    class PipeAwareConsole(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError
+
+    return PipeAwareConsole(markup=False, emoji=False, highlight=False)
+
+
+def write_table(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    *,
+    numeric: Iterable[str] = (),
+    footer: Sequence[str] | None = None,
+) -> None:
+    """Numbers are never cut. Text wraps in a terminal; in a pipe a row stays on one line."""
+    from rich import box
+    from rich.table import Table
+
+    numbers = set(numeric)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.show_footer = footer is not None
+    for name, total in zip(columns, footer or [""] * len(columns), strict=True):
+        is_number = name in numbers
+        table.add_column(
+            one_line(name),
+            total,
+            justify="right" if is_number else "left",
+            no_wrap=is_number,
+            overflow="fold",
+        )
+    for row in rows:
+        table.add_row(*map(one_line, row))
+    screen = console()
+    roomy = screen.options.update_width(1 << 20)
+    needed = screen.measure(table, options=roomy)
+    least = sum(
+        max(map(len, map(str, [column.header, column.footer, *column.cells]))) + 2
+        if column.no_wrap
+        else 12
+        for column in table.columns
+    )
+    screen.width = (
+        max(screen.width, min(least, needed.maximum)) if screen.is_terminal else needed.maximum
+    )
+    screen.print(table)

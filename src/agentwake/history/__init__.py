@@ -1,0 +1,187 @@
+"""`History`: the one door through which every output sees sessions, their events and usage."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from agentwake.agents.homes import Home
+from agentwake.agents.registry import agent_named, all_agents
+from agentwake.history.notebook import Notebook
+from agentwake.ledger import queries
+from agentwake.ledger.refresh import Place, Progress, Survey, refresh
+from agentwake.ledger.schema import connect, explained
+from agentwake.model import AnyEvent, Entry, Selection, Session, Tally, Thread
+from agentwake.parallel import core_count, spread
+
+if TYPE_CHECKING:
+    from agentwake.history.transcript import Transcript
+
+Result = TypeVar("Result")
+Folder = str | os.PathLike[str]
+
+EVERYTHING = Selection()
+# Less than this is read faster than workers start.
+_PARALLEL_BYTES = 8 << 20
+
+
+class History:
+    """The history in some homes; by default, in the caller's own.
+
+    `store` is the ledger's file. Without one nothing is kept, and every source is read.
+    `roots` names folders to search in place of an agent's usual ones, by agent.
+    `parallel` allows worker processes, which on macOS and Windows import the main module again.
+    A question first refreshes the part that it asks about, unless that has been done.
+    """
+
+    def __init__(
+        self,
+        homes: Iterable[Folder | Home] | None = None,
+        *,
+        store: Folder | None = None,
+        roots: Mapping[str, Iterable[Folder]] | None = None,
+        parallel: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        if isinstance(homes, str | os.PathLike):
+            homes = [homes]
+        self.store = None if store is None else Path(store)
+        self._places = _places(homes, roots or {})
+        self._workers = core_count() if parallel else 1
+        self._progress = progress
+        self._surveys: dict[tuple[str, str], Survey] = {}
+        self._connection = connect(self.store)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def refresh(self, selection: Selection = EVERYTHING) -> list[Survey]:
+        """Read what has changed for the selected agents and users, and say what was found."""
+        return self._refresh(self._selected(selection))
+
+    def sessions(self, selection: Selection = EVERYTHING, *, empty: bool = False) -> list[Session]:
+        """Oldest first. `empty` adds those with nothing to count, such as a lone `/clear`."""
+        sessions = self._sessions(selection).values()
+        return [s for s in sessions if empty or s.is_conversation or _has_usage(s)]
+
+    def events(self, session: Session, *, originals: bool = False) -> Iterator[AnyEvent]:
+        """A session's events with their text, which is not scrubbed. See `Transcript.events`."""
+        return self.transcript(session).events(originals=originals)
+
+    def entries(self, session: Session, selection: Selection = EVERYTHING) -> list[Entry]:
+        """A session's counted events in the selected period, from the ledger alone."""
+        with explained(self.store):
+            row = queries.session_row(self._connection, session)
+            return queries.entries(self._connection, row, selection)
+
+    def threads(self, session: Session) -> dict[str, Thread]:
+        """A session's sub-agents, by id."""
+        with explained(self.store):
+            return queries.threads(self._connection, queries.session_row(self._connection, session))
+
+    def tallies(
+        self, selection: Selection = EVERYTHING, context_sizes: Iterable[int] = ()
+    ) -> list[Tally]:
+        """The selected usage, summed. No tally mixes requests from both sides of a context size."""
+        sessions = self._sessions(selection)
+        with explained(self.store):
+            return list(queries.tallies(self._connection, sessions, selection, context_sizes))
+
+    def transcript(self, session: Session) -> "Transcript":
+        from agentwake.history.transcript import Transcript
+
+        connection = self._connection
+        with explained(self.store), connection:
+            row = queries.session_row(connection, session)
+            sources = [
+                (place.home, stored)
+                for stored in queries.sources(connection, row)
+                if (place := self._places.get((stored.home, session.agent)))
+            ]
+            return Transcript(
+                session,
+                queries.threads(connection, row),
+                queries.entries(connection, row, EVERYTHING),
+                queries.copied_keys(connection, row),
+                sources,
+            )
+
+    def map(
+        self, function: Callable[["Transcript"], Result], sessions: Sequence[Session]
+    ) -> Iterator[Result]:
+        """A result for each session, in order, on all cores if that pays. All must pickle."""
+        batches: list[list[Session]] = []
+        size = _PARALLEL_BYTES
+        for session in sessions:
+            if size >= _PARALLEL_BYTES // 4:
+                batches.append([])
+                size = 0
+            batches[-1].append(session)
+            size += session.size + 50_000
+        transcripts = ([self.transcript(session) for session in batch] for batch in batches)
+        workers = self._workers if len(batches) > 4 else 1
+        for results in spread(partial(_apply, function), transcripts, workers):
+            yield from results
+
+    def health(self, survey: Survey) -> list[queries.SourceHealth]:
+        """The state of every source that the ledger has seen in a place."""
+        with explained(self.store):
+            return queries.health(self._connection, survey.place.key)
+
+    def notebook(self, name: str) -> Notebook:
+        return Notebook(self._connection, self.store, name)
+
+    def _selected(self, selection: Selection) -> list[Place]:
+        agents = {agent_named(name).name for name in selection.agents}
+        return [
+            place
+            for place in self._places.values()
+            if (not agents or place.agent.name in agents)
+            and (not selection.users or place.home.user in selection.users)
+        ]
+
+    def _refresh(self, places: list[Place]) -> list[Survey]:
+        with explained(self.store):
+            surveys = refresh(self._connection, places, self._workers, self._progress)
+        self._surveys |= {survey.place.key: survey for survey in surveys}
+        return surveys
+
+    def _sessions(self, selection: Selection) -> dict[int, Session]:
+        places = self._selected(selection)
+        if stale := [place for place in places if place.key not in self._surveys]:
+            self._refresh(stale)
+        with explained(self.store), self._connection:
+            return queries.select_sessions(self._connection, (p.key for p in places), selection)
+
+
+def _places(
+    homes: Iterable[Folder | Home] | None, roots: Mapping[str, Iterable[Folder]]
+) -> dict[tuple[str, str], Place]:
+    own = Home.own()
+    found = [own] if homes is None else [h if isinstance(h, Home) else Home.at(h) for h in homes]
+    rooted = {agent_named(name): folders for name, folders in roots.items()}
+    places = [
+        Place(h, agent) for h in found for agent in all_agents().values() if agent not in rooted
+    ]
+    for agent, folders in rooted.items():
+        for root in map(Home.at, folders):
+            places.append(Place(Home(root.path, own.user, root.owner), agent, is_root=True))
+    return {place.key: place for place in places}
+
+
+def _has_usage(session: Session) -> bool:
+    totals = session.totals
+    return any(
+        (totals.assistant_messages, totals.tool_calls, totals.input_tokens, totals.output_tokens)
+    )
+
+
+def _apply(function: Callable[["Transcript"], Result], batch: list["Transcript"]) -> list[Result]:
+    return [function(transcript) for transcript in batch]

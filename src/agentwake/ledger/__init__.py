@@ -1,0 +1,1 @@
+"""Identity, folding and totals, in one SQLite file that holds no conversation text."""

@@ -1,0 +1,182 @@
+"""Bringing the ledger up to date with what is on disk."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+import apsw
+import msgspec
+from msgspec import Struct
+
+from agentwake.agents.agent import Agent
+from agentwake.agents.finder import Finder, Listing, Source, describe_failure
+from agentwake.agents.homes import Home, printable
+from agentwake.agents.reading import Problem
+from agentwake.ledger.collect import Collected, Job, collect_all
+from agentwake.ledger.schema import writing
+from agentwake.parallel import spread
+
+#: Called with the bytes read so far and the bytes to read.
+Progress = Callable[[int, int], None]
+
+_BATCH_BYTES = 4 << 20
+# What opening a file costs, in bytes read.
+_FILE_OVERHEAD = 30_000
+_MIN_ROWS_PER_COMMIT, _MAX_ROWS_PER_COMMIT = 4_000, 60_000
+
+
+class Place(Struct, frozen=True):
+    """Where one agent is looked for: throughout a home, or in a single folder."""
+
+    home: Home
+    agent: Agent
+    is_root: bool = False
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return printable(self.home.path), self.agent.name
+
+
+class Survey(Struct):
+    """What a refresh found in one place."""
+
+    place: Place
+    roots: list[str]
+    #: By path: what could not be looked at, and what was amiss in the sources just read.
+    passed_over: dict[str, str]
+    problems: list[tuple[str, Problem]] = []
+
+
+def refresh(
+    connection: apsw.Connection, places: Iterable[Place], workers: int, progress: Progress | None
+) -> list[Survey]:
+    listings = {
+        os.fsdecode(path): msgspec.msgpack.decode(listing, type=Listing)
+        for path, listing in connection.execute("SELECT path, listing FROM listings")
+    }
+    earlier_listings = dict(listings)
+    surveys, jobs, presence = {}, [], []
+    for place in places:
+        surveys[place.key], sources = _survey(place, listings)
+        changed, moved = _compare(connection, place, sources)
+        jobs += changed
+        presence += moved
+    relisted = [item for item in listings.items() if item[1] is not earlier_listings.get(item[0])]
+    if presence or relisted:
+        _record_presence(connection, presence, relisted)
+    for finished in _commits(_read(jobs, workers, progress)):
+        _commit(connection, finished)
+        for collected in finished:
+            job = collected.job
+            survey = surveys[printable(job.home.path), job.agent]
+            survey.problems += [(job.source.path, problem) for problem in collected.problems]
+    return list(surveys.values())
+
+
+def _survey(place: Place, listings: dict[str, Listing]) -> tuple[Survey, list[Source]]:
+    finder = Finder(place.home, listings)
+    if place.is_root:
+        roots = list(finder.paths(place.home.path, ""))
+    else:
+        roots = finder.roots(place.agent.locations)
+    sources: list[Source] = []
+    for root in roots:
+        try:
+            sources.extend(place.agent.sources(root, finder))
+        except Exception as error:
+            finder.problems[root] = describe_failure(error)
+    return Survey(place, roots, finder.problems), sources
+
+
+def _compare(
+    connection: apsw.Connection, place: Place, sources: list[Source]
+) -> tuple[list[Job], list[tuple[bool, int]]]:
+    """The sources to read, and those that have gone or come back."""
+    known = {
+        row[:2]: row[2:]
+        for row in connection.execute(
+            "SELECT path, part, id, fingerprint, reader_version, gone FROM sources"
+            " WHERE home = ? AND agent = ?",
+            place.key,
+        )
+    }
+    jobs, presence, version = [], [], place.agent.version
+    for name, source in {(os.fsencode(s.path), s.part): s for s in sources}.items():
+        source_id, fingerprint, known_version, gone = known.pop(name, (None, None, None, False))
+        if fingerprint != source.fingerprint or known_version != version:
+            job = Job(place.home, place.agent.name, source)
+            if known_version == version:
+                query = "SELECT checkpoint FROM checkpoints WHERE source = ?"
+                job.checkpoint = connection.execute(query, (source_id,)).get
+            jobs.append(job)
+        elif gone:
+            presence.append((False, source_id))
+    return jobs, presence + [(True, row[0]) for row in known.values() if not row[-1]]
+
+
+def _record_presence(
+    connection: apsw.Connection,
+    presence: list[tuple[bool, int]],
+    listings: list[tuple[str, Listing]],
+) -> None:
+    from agentwake.ledger.fold import fold
+
+    with writing(connection):
+        connection.executemany(
+            "INSERT OR REPLACE INTO listings VALUES (?, ?)",
+            [(os.fsencode(path), msgspec.msgpack.encode(listing)) for path, listing in listings],
+        )
+        sessions = connection.executemany(
+            "UPDATE sources SET gone = ? WHERE id = ?; SELECT session FROM threads WHERE source = ?",
+            [(gone, source, source) for gone, source in presence],
+        )
+        fold(connection, {session for (session,) in sessions})
+
+
+def _read(jobs: list[Job], workers: int, progress: Progress | None) -> Iterator[Collected]:
+    # In order of path, a session's files tend to be committed and folded together.
+    jobs.sort(key=lambda job: (job.source.path, job.source.part))
+    batches: list[list[Job]] = []
+    size = _BATCH_BYTES
+    for job in jobs:
+        if size >= _BATCH_BYTES:
+            batches.append([])
+            size = 0
+        batches[-1].append(job)
+        size += _weight(job)
+    batches.sort(key=lambda batch: -sum(map(_weight, batch)))
+    done, total = 0, sum(map(_weight, jobs))
+    for batch in spread(collect_all, batches, min(workers, len(batches) // 2)):
+        yield from batch
+        done += sum(_weight(collected.job) for collected in batch)
+        if progress:
+            progress(done, total)
+
+
+def _weight(job: Job) -> int:
+    """A guess at the bytes to read. A conversation is a small part of its database."""
+    if job.checkpoint or job.source.part:
+        return min(job.source.size, _BATCH_BYTES // 16)
+    return job.source.size + _FILE_OVERHEAD
+
+
+def _commits(results: Iterator[Collected]) -> Iterator[list[Collected]]:
+    """Groups that grow with the ledger: each commit rewrites most of the index of keys."""
+    group: list[Collected] = []
+    rows = committed = 0
+    for collected in results:
+        group.append(collected)
+        rows += collected.row_count + 1
+        if rows >= min(max(_MIN_ROWS_PER_COMMIT, committed // 4), _MAX_ROWS_PER_COMMIT):
+            yield group
+            group, rows, committed = [], 0, committed + rows
+    if group:
+        yield group
+
+
+def _commit(connection: apsw.Connection, finished: list[Collected]) -> None:
+    """Rows and their fold change together, so no other command sees one without the other."""
+    from agentwake.ledger.fold import fold
+    from agentwake.ledger.store import store
+
+    with writing(connection):
+        fold(connection, set().union(*(store(connection, collected) for collected in finished)))

@@ -1,0 +1,193 @@
+"""What an agent's running totals hold beyond the responses that were found.
+
+Every doubt is settled toward counting less: a total can add usage, but never repeat it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import NamedTuple
+
+import apsw
+from msgspec import structs
+
+from agentwake.ledger.figures import ids
+from agentwake.ledger.rows import EventRow
+from agentwake.ledger.schema import COUNTERS, PROMPT, RESPONSE, SESSION_TOTAL, USAGE
+from agentwake.ledger.sharing import ADD_DERIVED, EVENT_FIELDS, OF_SESSIONS
+from agentwake.model import MAIN_THREAD
+
+Counts = tuple[int, ...]
+NOTHING: Counts = (0,) * len(COUNTERS)
+# What input, output, cache reads and cache writes usually cost beside one another.
+_COST_WEIGHTS = (1, 5, 0.1, 1.25, 0, 0)
+
+
+class Series(NamedTuple):
+    session: int
+    #: `None` if it covers the whole session.
+    thread: str | None
+    name: str
+
+
+class Snapshot(NamedTuple):
+    """A running total at one moment, by model."""
+
+    time: float
+    models: dict[str | None, EventRow]
+
+    def counts(self) -> Counts:
+        return _sum(self.models.values())
+
+
+class Held(NamedTuple):
+    thread: str
+    is_own: bool
+    row: EventRow
+
+
+def add_remainders(connection: apsw.Connection, family: set[int]) -> None:
+    snapshots = _snapshots(connection, family)
+    for session in {series.session for series in snapshots}:
+        query = f"""SELECT t.name, e.counted, {EVENT_FIELDS} {OF_SESSIONS} AND NOT t.outranked
+                    AND e.kind IN ({PROMPT}, {RESPONSE}, {USAGE}) ORDER BY e.time, e.key"""
+        rows = connection.execute(query, ids([session]))
+        held = [Held(thread, counted, EventRow(*fields)) for thread, counted, *fields in rows]
+        covered_until: dict[str | None, float] = defaultdict(lambda: -inf)
+        for series in (series for series in snapshots if series.session == session):
+            carried = [
+                snapshot
+                for other, theirs in snapshots.items()
+                if series.name and other.name == series.name and other.session != session
+                for snapshot in theirs
+            ]
+            in_scope = [item for item in held if series.thread in (None, item.thread)]
+            count = Count(
+                series, in_scope, covered_until[series.thread], snapshots[series], carried
+            )
+            covered_until[series.thread] = count.end_of(snapshots[series][-1])
+            remainders = list(count.remainders())
+            shares = list(count.cost_shares(remainders))
+            connection.executemany(ADD_DERIVED, map(structs.astuple, remainders))
+            connection.executemany(
+                "UPDATE events SET cost_share = ? WHERE (thread, kind, key) = (?, ?, ?) AND counted",
+                [(share, row.thread, row.kind, row.key) for row, share in shares],
+            )
+
+
+def _snapshots(connection: apsw.Connection, family: set[int]) -> dict[Series, list[Snapshot]]:
+    """Each series' snapshots in order of time, and the series in order of their start."""
+    query = f"""SELECT t.session, t.name, {EVENT_FIELDS} {OF_SESSIONS} AND NOT t.outranked
+                AND e.kind >= {SESSION_TOTAL} ORDER BY e.ended NULLS LAST, e.output, e.key"""
+    snapshots: dict[Series, list[Snapshot]] = defaultdict(list)
+    for session, thread, *fields in connection.execute(query, ids(family)):
+        row = EventRow(*fields)
+        series = Series(session, None if row.kind == SESSION_TOTAL else thread, row.name or "")
+        if not snapshots[series] or snapshots[series][-1].time != (row.ended or inf):
+            snapshots[series].append(Snapshot(row.ended or inf, {}))
+        models = snapshots[series][-1].models
+        if (known := models.get(row.model)) and known.key != row.key and row.model:
+            # One model under two names, such as with and without a tag for long context.
+            row = _with_counts(known, _sum([known, row]), (known.cost or 0) + (row.cost or 0))
+        models[row.model] = row
+    return snapshots
+
+
+class Count:
+    """One series of one session, beside the usage that it should cover."""
+
+    def __init__(
+        self,
+        series: Series,
+        held: list[Held],
+        start: float,
+        snapshots: list[Snapshot],
+        carried: list[Snapshot],
+    ) -> None:
+        self.snapshots = snapshots
+        own = [item for item in held if item.is_own and (item.row.time or 0) >= start]
+        main = series.thread or MAIN_THREAD
+        self.turn_times = [item.row.time or 0 for item in own if item.thread == main]
+        self.usage = [item.row for item in own if item.row.kind != PROMPT]
+        self.baseline = self._baseline(carried)
+        self.inherited: list[EventRow] = []
+        if carried and not self.baseline.models:
+            own_keys = {item.row.key for item in held if item.is_own}
+            copies = (item.row for item in held if item.row.key not in own_keys)
+            self.inherited = [row for row in copies if row.kind != PROMPT]
+
+    def end_of(self, snapshot: Snapshot) -> float:
+        """A total has no exact time, so it may cover anything before the conversation goes on."""
+        return next((time for time in self.turn_times if time > snapshot.time), inf)
+
+    def remainders(self) -> Iterator[EventRow]:
+        """A row wherever the excess passes its earlier peak, so that earlier rows never change."""
+        peaks: dict[str | None, Counts] = defaultdict(lambda: NOTHING)
+        for snapshot in self.snapshots:
+            covered = [*self._covered(snapshot), *self.inherited, *self.baseline.models.values()]
+            # A total can spell a model's name in another way than the responses do.
+            strays = _sum(
+                row for row in covered if row.model not in snapshot.models or not row.model
+            )
+            for model, total in snapshot.models.items():
+                known = _sum(row for row in covered if row.model == model and model)
+                excess = _less(_counts(total), known)
+                excess, strays = _less(excess, strays), _less(strays, excess)
+                new = _less(excess, peaks[model])
+                peaks[model] = tuple(map(max, excess, peaks[model]))
+                if any(new[:4]):
+                    yield structs.replace(_with_counts(total, new, None), kind=USAGE, name=None)
+
+    def cost_shares(self, remainders: list[EventRow]) -> Iterator[tuple[EventRow, float]]:
+        """Share out the recorded cost by tokens, newest first, as far as the total reaches."""
+        last = self.snapshots[-1]
+        covered = self._covered(last)
+        for model, total in last.models.items():
+            if total.cost is None or self.inherited:
+                continue
+            rows = [row for row in covered + remainders if model in (None, row.model)]
+            paid = [row for row in rows if row.cost is not None]
+            paid += filter(None, [self.baseline.models.get(model)])
+            weight = _weight(total) - sum(map(_weight, paid))
+            cost = max(0, total.cost - sum(row.cost or 0 for row in paid))
+            left = weight
+            for row in reversed(rows):
+                if row.cost is None and weight > 0 and _weight(row) <= left + 0.01:
+                    left -= _weight(row)
+                    yield row, cost * _weight(row) / weight
+
+    def _covered(self, snapshot: Snapshot) -> list[EventRow]:
+        end = self.end_of(snapshot)
+        return [row for row in self.usage if (row.time or 0) < end]
+
+    def _baseline(self, carried: list[Snapshot]) -> Snapshot:
+        """The snapshot that a fork carried on from: the largest earlier one that leaves room."""
+        first = self.snapshots[0]
+        began = self.turn_times[0] if self.turn_times else first.time
+        earlier = [snapshot for snapshot in carried if snapshot.time <= began]
+        for room in (_less(first.counts(), _sum(self._covered(first))), first.counts()):
+            if fitting := [r for r in earlier if not any(_less(r.counts(), room)[:4])]:
+                return max(fitting, key=lambda snapshot: sum(snapshot.counts()))
+        return Snapshot(0, {})
+
+
+def _counts(row: EventRow) -> Counts:
+    return tuple(getattr(row, counter) or 0 for counter in COUNTERS)
+
+
+def _with_counts(row: EventRow, counts: Counts, cost: float | None) -> EventRow:
+    pairs = zip(COUNTERS, counts, strict=True)
+    known = {name: count for name, count in pairs if getattr(row, name) is not None}
+    return structs.replace(row, cost=cost or None, **known)
+
+
+def _sum(rows: Iterable[EventRow]) -> Counts:
+    return tuple(map(sum, zip(NOTHING, *map(_counts, rows), strict=True)))
+
+
+def _less(counts: Counts, others: Counts) -> Counts:
+    return tuple(max(0, mine - theirs) for mine, theirs in zip(counts, others, strict=True))
+
+
+def _weight(row: EventRow) -> float:
+    return sum(count * weight for count, weight in zip(_counts(row), _COST_WEIGHTS, strict=True))
