@@ -1,0 +1,1 @@
+"""Finding a session, and reading it."""
