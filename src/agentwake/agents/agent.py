@@ -17,6 +17,10 @@ class Agent(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     aliases: ClassVar[tuple[str, ...]] = ()
+    #: Its name in traces and `inspect`. It is `name`, unless agent-session-otel had another.
+    vendor: ClassVar[str] = ""
+    #: It records input with the cache included, and `inspect` shows input as it was recorded.
+    input_includes_cache: ClassVar[bool] = False
     #: The model provider as OpenTelemetry names it; empty if the agent works with many.
     provider: ClassVar[str] = ""
     #: Where its history may be, on any system. `Finder.roots` explains the notation.
@@ -25,6 +29,10 @@ class Agent(ABC):
     checked_on_real_files: ClassVar[bool] = False
     #: Raise it when the reader's counts change, and sources that still exist are read again.
     version: ClassVar[int] = 1
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls) and "vendor" not in vars(cls):
+            cls.vendor = cls.name
 
     @abstractmethod
     def sources(self, root: str, finder: Finder) -> Iterable[Source]:

@@ -12,6 +12,8 @@ class CodexCli(Agent):
     name = "codex_cli"
     title = "Codex"
     aliases = ("codex",)
+    vendor = "codex"
+    input_includes_cache = True
     provider = "openai"
     locations = (
         "~/.codex/{sessions,archived_sessions}",
