@@ -1,0 +1,113 @@
+"""Redaction: what may leave the machine of a text, a path or a JSON value."""
+
+import hashlib
+import hmac
+import re
+from collections.abc import Collection
+from typing import Any, Self
+
+from agentwake.model import Origin
+from agentwake.privacy.key import load_key
+from agentwake.privacy.secrets import scrub, scrub_value
+from agentwake.privacy.vocabulary import Field, field_named, is_familiar
+
+PATH_PLACEHOLDER = "<redacted-path>"
+
+_DIGEST_DIGITS = 12
+_PATH_START = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+_ONE_WORD = re.compile(r"[^\s/\\~]\S{0,199}")
+# Tags that name a thing, and so can be any word.
+_NAMING_TAGS = frozenset(
+    {"gitBranch", "version", "cli_version", "originator", "recipient", "model"}
+    | {"leaf_uuid", "thread_id", "turn_id", "response_id"}
+    | {"subtype", "response_item_type", "event_msg_type"}
+)
+
+
+class Redactor:
+    """With `include_content` it only scrubs. Without, it gives placeholders."""
+
+    def __init__(self, *, include_content: bool, key: bytes = b"") -> None:
+        self.include_content, self._key = include_content, key
+
+    @classmethod
+    def load(cls, include_content: bool) -> Self:
+        return cls(include_content=include_content, key=b"" if include_content else load_key())
+
+    def text(self, text: str) -> str:
+        return scrub(text) if self.include_content else self._placeholder(text)
+
+    def path(self, path: str) -> str:
+        """Only its last name remains."""
+        if self.include_content or not path:
+            return scrub(path)
+        name = scrub(path).replace("\\", "/").rstrip("/").rpartition("/")[2]
+        return f"{PATH_PLACEHOLDER}/{name}" if name else PATH_PLACEHOLDER
+
+    def name(self, name: str) -> str:
+        """An id, or the name of a model, tool, branch or project."""
+        return scrub(name)
+
+    def value(self, value: Any) -> Any:
+        """Arguments or output. The shape remains, with familiar keys and the numbers that count."""
+        return scrub_value(value) if self.include_content else self._shape(value, None, None)
+
+    def record(self, origin: Origin, names: Collection[str | None] = ()) -> Any:
+        """An original record: as `value`, but its types, its tags and these names stay readable."""
+        if self.include_content:
+            return scrub_value(origin.record)
+        tags = (tag for key, tag in origin.tags.items() if _is_readable_tag(key, tag))
+        own = origin.type, origin.id, origin.parent_id, origin.timestamp
+        return self._shape(origin.record, None, {*names, *own, *tags})
+
+    def tags(self, tags: dict[str, Any]) -> dict[str, Any]:
+        """`Origin.tags`, whose keys are a reader's own words."""
+        if self.include_content:
+            return {key: scrub_value(tag) for key, tag in tags.items()}
+        return {
+            key: scrub(tag) if _is_readable_tag(key, tag) else self._shape(tag, Field.COUNT, ())
+            for key, tag in tags.items()
+        }
+
+    def _shape(self, value: Any, field: Field | None, names: Collection[str | None] | None) -> Any:
+        """`names` is `None` inside what a person, a model or a tool wrote."""
+        if isinstance(value, str):
+            if names is not None and field is not None:
+                if field is Field.KIND and is_familiar(value):
+                    return value
+                if field in (Field.KIND, Field.NAME) and value in names:
+                    return scrub(value)
+            return self._placeholder(value)
+        if isinstance(value, dict):
+            shape = {}
+            for key, item in value.items():
+                inner = field_named(str(key))
+                kept = None if inner in (None, Field.CONTENT) else names
+                shape[key if inner else self._hidden_key(str(key))] = self._shape(item, inner, kept)
+            return shape
+        if isinstance(value, list | tuple):
+            return [self._shape(item, field, names) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
+        if field is Field.COUNT and isinstance(value, int | float):
+            return value
+        return self._placeholder(str(value))
+
+    def _hidden_key(self, key: str) -> str:
+        hidden = self._placeholder(key)
+        return f"{PATH_PLACEHOLDER}/{hidden}" if _PATH_START.match(key) else hidden
+
+    def _placeholder(self, text: str) -> str:
+        if not text:
+            return text
+        data = text.encode(errors="surrogatepass")
+        digest = (
+            hmac.digest(self._key, data, "sha256") if self._key else hashlib.sha256(data).digest()
+        )
+        return f"<redacted:len={len(text)}:sha256={digest.hex()[:_DIGEST_DIGITS]}>"
+
+
+def _is_readable_tag(key: str, tag: Any) -> bool:
+    if not isinstance(tag, str):
+        return False
+    return bool(_ONE_WORD.fullmatch(tag)) if key in _NAMING_TAGS else is_familiar(tag)
