@@ -10,6 +10,7 @@ from agentwake.agents.homes import Home
 from agentwake.agents.registry import agent_named, all_agents
 from agentwake.history.notebook import Notebook
 from agentwake.ledger import queries
+from agentwake.ledger.figures import CONTEXT_SIZES
 from agentwake.ledger.refresh import Place, Progress, Survey, refresh
 from agentwake.ledger.schema import connect, explained
 from agentwake.model import AnyEvent, Entry, Selection, Session, Tally, Thread
@@ -34,6 +35,9 @@ class History:
     `parallel` allows worker processes, which on macOS and Windows import the main module again.
     A question first refreshes the part that it asks about, unless that has been done.
     """
+
+    #: Request sizes that tallies always tell apart. Asking for others is slower.
+    CONTEXT_SIZES = frozenset(CONTEXT_SIZES)
 
     def __init__(
         self,

@@ -1,0 +1,61 @@
+"""Figures as people read them."""
+
+from agentwake.usage.summary import Row, Summary
+
+UNKNOWN = "–"
+
+
+def count(value: int | None) -> str:
+    return UNKNOWN if value is None else f"{value:,}"
+
+
+def short_count(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    for unit, size in (("T", 1e12), ("B", 1e9), ("M", 1e6), ("K", 1e3)):
+        if value >= max(size * 0.9995, 10_000):
+            return f"{value / size:.{1 if value < 99.95 * size else 0}f}{unit}"
+    return f"{value:,.0f}"
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return "<$0.01" if 0 < value < 0.005 else f"${value:,.2f}"
+
+
+def marked_cost(row: Row) -> str:
+    """With the marks that `cost_notes` explains."""
+    marks = "*" * (row["cost_source"] in ("agent", "mixed")) + "+" * row["cost_is_partial"]
+    return dollars(row["cost_usd"]) + marks
+
+
+def cost_notes(summary: Summary) -> list[str]:
+    notes = []
+    if summary.totals.get("cost_usd") is not None:
+        notes.append("Costs are at list prices for the API, not a subscriber's bill.")
+    if summary.agent_priced_models:
+        models = ", ".join(summary.agent_priced_models)
+        notes.append(f"* Includes the agent's own figure, for lack of a list price: {models}")
+    if summary.unpriced_models:
+        mark = "+ " if summary.totals.get("cost_is_partial") else ""
+        models = ", ".join(summary.unpriced_models)
+        notes.append(f"{mark}Unpriced and left out (add prices in the settings file): {models}")
+    return notes
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return UNKNOWN
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
+
+
+def cache_hit_rate(row: Row) -> float | None:
+    """The share of all input that was read from the cache."""
+    sent = sum(row[f"{name}_tokens"] or 0 for name in ("input", "cache_read", "cache_write"))
+    return (
+        row["cache_read_tokens"] / sent if sent and row["cache_read_tokens"] is not None else None
+    )
