@@ -20,9 +20,9 @@ def core_count() -> int:
 
 
 def spread(
-    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int = 4
 ) -> Iterator[Result]:
-    """`map` in worker processes, in order, with only a few results waiting at any time."""
+    """`map` in worker processes, in order, with at most `ahead` results of each one waiting."""
     if workers < 2:
         yield from map(function, items)
         return
@@ -36,7 +36,7 @@ def spread(
     try:
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > 4 * workers:
+            if len(waiting) > ahead * workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -141,7 +141,7 @@ class Finder:
     ) -> Iterator[Source]:
         """A source for each id, fingerprint and time of last change that the function lists.
 
-        It is called only if the database has changed. Fingerprints are stored, so they hold no text.
+        It is called only if the database has changed. Fingerprints are stored: keep text out.
         """
         path = database.path
         try:

@@ -51,7 +51,7 @@ class Home(Struct, frozen=True):
         if refusal := self.refusal(os.fstat(descriptor)):
             os.close(descriptor)
             raise PermissionError(None, refusal, path)
-        return open(descriptor, "rb", buffering=1 << 17)
+        return open(descriptor, "rb", buffering=1 << 18)
 
 
 def local_homes() -> list[Home]:

@@ -71,7 +71,7 @@ class Bookmark(Struct, gc=False, array_like=True):
 class Reading:
     """With `content` false, a reader may leave out all text and every event that is not counted.
 
-    A reader sets `session` and `thread` as it learns them, and events take them as they are yielded.
+    A reader sets `session` and `thread` as it learns them, and each event takes them when yielded.
     """
 
     def __init__(
@@ -127,7 +127,7 @@ class Reading:
         import zstandard
 
         stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        return BufferedReader(stream, 1 << 17)  # type: ignore[type-var]
+        return BufferedReader(stream, 1 << 17)
 
     def database(self, path: str | None = None) -> AbstractContextManager[apsw.Connection]:
         return open_database(self.home, path or self.source.path)
@@ -188,7 +188,7 @@ class Reading:
     def lines(
         self, decoder: Decoder[T], is_record: Callable[[Any], bool] = lambda _: True
     ) -> Iterator[T]:
-        """The records of a JSON Lines file. `is_record` tells a record from an object inside one."""
+        """The records of a JSON Lines file. `is_record` tells one from an object inside one."""
         decode_line, offset, unfinished = decoder.decode, self._offset, b""
         with self.open() as file:
             if offset:

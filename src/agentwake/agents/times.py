@@ -1,11 +1,13 @@
 """Agents' ways of writing a time, as Unix microseconds. Nonsense gives `None`."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from agentwake.model import SECOND
 
 # OTLP's nanoseconds and Parquet readers both end in the 23rd century.
 _LATEST = 7_258_118_400 * SECOND
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def from_iso(text: object) -> int | None:
@@ -16,7 +18,7 @@ def from_iso(text: object) -> int | None:
         return None
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=UTC)
-    time = round(moment.timestamp() * SECOND)
+    time = (moment - _EPOCH) // _MICROSECOND
     return time if 0 < time < _LATEST else None
 
 

@@ -1,5 +1,6 @@
 """The command line. Each command is a module here that defines `command`."""
 
+import gc
 import io
 import os
 import sys
@@ -70,7 +71,11 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    sys.exit(run(sys.argv[1:]))
+    # Records make no cycles, so looking for them often, or at the end, only costs time.
+    gc.set_threshold(100_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 def run(arguments: list[str]) -> int:

@@ -19,7 +19,7 @@ def apply_settings(command: click.Command, names: list[str], settings: Settings)
         if not isinstance(table, dict):
             raise AgentwakeError(f"{settings.path}: {name} must be a table")
     subcommands = command.commands if isinstance(command, click.Group) else {}
-    defaults = {
+    defaults: dict[str, Any] = {
         name: apply_settings(sub, [*names, name], settings) for name, sub in subcommands.items()
     }
     options = {}
@@ -31,7 +31,7 @@ def apply_settings(command: click.Command, names: list[str], settings: Settings)
     for key, value in table.items():
         if chosen := options.get(key.lower().replace("-", "_")):
             is_single = chosen.multiple and not isinstance(value, list)
-            defaults[chosen.name or key] = [value] if is_single else value  # type: ignore[assignment]
+            defaults[chosen.name or key] = [value] if is_single else value
         elif key not in subcommands:
             raise AgentwakeError(f"{settings.path}: [{'.'.join(names)}] has no setting {key!r}")
     return defaults

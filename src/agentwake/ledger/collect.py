@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import attrgetter
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from agentwake.agents.finder import Source, describe_failure
 from agentwake.agents.homes import Home
@@ -28,7 +30,6 @@ from agentwake.model import (
     Response,
     RunningTotal,
     SessionFacts,
-    Tokens,
     ToolCall,
     ToolResult,
     Usage,
@@ -37,6 +38,7 @@ from agentwake.model import (
 # Far above any real count, and low enough that no sum overflows.
 MAX_TOKENS = 1 << 40
 _OUTCOME_CODES = {outcome: code for code, outcome in enumerate(OUTCOMES)}
+_counters_of = attrgetter(*COUNTERS)
 
 
 class Job(Struct, gc=False):
@@ -139,9 +141,8 @@ class Collector:
                 self._bulk(index, facts, event)
             facts.is_recorded = True
         if not self.threads and self.reading.session and self.reading.problems:
-            self.threads[
-                self._index(self.reading.session, self.reading.thread)
-            ].facts.is_recorded = True
+            index = self._index(self.reading.session, self.reading.thread)
+            self.threads[index].facts.is_recorded = True
 
     def _index(self, session: str, name: str) -> int:
         if self.reading.resumed and not self.threads:
@@ -207,14 +208,13 @@ class Collector:
             row.ended = event.time
         if event.cost is not None and (row.cost or 0) <= event.cost < MAX_TOKENS:
             row.cost = event.cost
-        self._raise_counters(row, event.tokens)
-
-    def _raise_counters(self, row: EventRow, tokens: Tokens) -> None:
-        for name, count in zip(COUNTERS, msgspec.structs.astuple(tokens), strict=True):
-            if count is not None and count != (known := getattr(row, name)):
+        if (counts := astuple(event.tokens)) == _counters_of(row):
+            return
+        for name, count in zip(COUNTERS, counts):  # noqa: B905 (a keyword makes it twice as slow)
+            if count is not None:
                 if not 0 <= count < MAX_TOKENS:
                     self.reading.report("damaged", "an impossible token count")
-                elif known is None or count > known:
+                elif count >= (getattr(row, name) or 0):
                     setattr(row, name, count)
 
     def _facts(self, facts: ThreadRow, event: SessionFacts) -> None:

@@ -1,6 +1,7 @@
 """The SQL that every count is taken from."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import msgspec
 
@@ -30,13 +31,14 @@ def ids(values: Iterable[int]) -> dict[str, str]:
 def tally_query(context_sizes: Iterable[int], condition: str = "1") -> str:
     """Counted events in the shape of the `tallies` table."""
     size = "coalesce(e.input, 0) + coalesce(e.cache_read, 0) + coalesce(e.cache_write, 0)"
-    steps = " ".join(f"WHEN {size} > {s:d} THEN {s:d}" for s in sorted(context_sizes)[::-1])
+    sizes = [0, *sorted(context_sizes)]
+    steps = " ".join(f"WHEN {size} <= {upper:d} THEN {lower:d}" for lower, upper in pairwise(sizes))
     # Bulk usage is many requests of unknown size, so it stays at the base price.
-    context = f"CASE WHEN e.kind <> {RESPONSE} THEN 0 {steps} ELSE 0 END"
+    context = f"CASE WHEN e.kind <> {RESPONSE} THEN 0 {steps} ELSE {sizes[-1]:d} END"
     return f"""
-        SELECT s.id, {TIME} / {QUARTER_HOUR} * {QUARTER_HOUR}, t.label, {BRANCH}, e.model, {context},
-               sum(e.kind = {PROMPT}), sum(e.kind = {RESPONSE}), sum(e.kind = {CALL}), sum({COST}),
-               {", ".join(f"sum(e.{counter})" for counter in COUNTERS)}
+        SELECT s.id, {TIME} / {QUARTER_HOUR} * {QUARTER_HOUR}, t.label, {BRANCH}, e.model,
+               {context}, sum(e.kind = {PROMPT}), sum(e.kind = {RESPONSE}), sum(e.kind = {CALL}),
+               sum({COST}), {", ".join(f"sum(e.{counter})" for counter in COUNTERS)}
         {COUNTED} AND {condition}
         GROUP BY 1, 2, 3, 4, 5, 6, {COST} IS NULL
     """

@@ -41,7 +41,7 @@ def _adopt_subagents(connection: apsw.Connection, changed: set[int]) -> set[int]
         WHERE parent.id {IN_IDS} AND {is_nested}
     """
     moved: dict[int, int] = {}
-    for child, parent in connection.execute(query, ids(changed)).fetchall():
+    for child, parent in list(connection.execute(query, ids(changed))):
         while parent in moved:
             parent = moved[parent]
         if child not in moved and child != parent:
@@ -70,8 +70,8 @@ def _rank_sources(connection: apsw.Connection, changed: set[int]) -> set[int]:
         UPDATE threads SET outranked = 1
         WHERE id IN (
             SELECT id FROM (
-                SELECT t.id, s.rank,
-                       max(iif(t.converses, s.rank, NULL)) OVER (PARTITION BY t.session, t.name) AS best
+                SELECT t.id, s.rank, max(iif(t.converses, s.rank, NULL))
+                                     OVER (PARTITION BY t.session, t.name) AS best
                 FROM threads AS t JOIN sources AS s ON s.id = t.source WHERE t.session {IN_IDS}
             ) WHERE rank < best
         )
@@ -101,7 +101,8 @@ def _tally(connection: apsw.Connection, sessions: set[int]) -> None:
         DELETE FROM tallies WHERE session {IN_IDS};
         INSERT INTO tallies {tally_query(CONTEXT_SIZES)};
         INSERT INTO tallies (session, time, branch, model, context, prompts, responses, calls)
-        SELECT id, coalesce(ended, modified) / {QUARTER_HOUR} * {QUARTER_HOUR}, branch, model, 0, 0, 0, 0
+        SELECT id, coalesce(ended, modified) / {QUARTER_HOUR} * {QUARTER_HOUR}, branch, model,
+               0, 0, 0, 0
         FROM sessions WHERE id {IN_IDS} AND is_conversation
         AND NOT EXISTS (SELECT 1 FROM tallies WHERE session = sessions.id)
         """,

@@ -19,6 +19,8 @@ from agentwake.parallel import spread
 Progress = Callable[[int, int], None]
 
 _BATCH_BYTES = 4 << 20
+# Rows are small, so workers can run far ahead of a long commit.
+_BATCHES_AHEAD = 16
 # What opening a file costs, in bytes read.
 _FILE_OVERHEAD = 30_000
 _MIN_ROWS_PER_COMMIT, _MAX_ROWS_PER_COMMIT = 4_000, 60_000
@@ -126,7 +128,8 @@ def _record_presence(
             [(os.fsencode(path), msgspec.msgpack.encode(listing)) for path, listing in listings],
         )
         sessions = connection.executemany(
-            "UPDATE sources SET gone = ? WHERE id = ?; SELECT session FROM threads WHERE source = ?",
+            "UPDATE sources SET gone = ? WHERE id = ?;"
+            " SELECT session FROM threads WHERE source = ?",
             [(gone, source, source) for gone, source in presence],
         )
         fold(connection, {session for (session,) in sessions})
@@ -145,7 +148,7 @@ def _read(jobs: list[Job], workers: int, progress: Progress | None) -> Iterator[
         size += _weight(job)
     batches.sort(key=lambda batch: -sum(map(_weight, batch)))
     done, total = 0, sum(map(_weight, jobs))
-    for batch in spread(collect_all, batches, min(workers, len(batches) // 2)):
+    for batch in spread(collect_all, batches, min(workers, len(batches) // 2), _BATCHES_AHEAD):
         yield from batch
         done += sum(_weight(collected.job) for collected in batch)
         if progress:

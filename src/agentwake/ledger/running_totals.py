@@ -70,7 +70,8 @@ def add_remainders(connection: apsw.Connection, family: set[int]) -> None:
             shares = list(count.cost_shares(remainders))
             connection.executemany(ADD_DERIVED, map(structs.astuple, remainders))
             connection.executemany(
-                "UPDATE events SET cost_share = ? WHERE (thread, kind, key) = (?, ?, ?) AND counted",
+                "UPDATE events SET cost_share = ?"
+                " WHERE (thread, kind, key) = (?, ?, ?) AND counted",
                 [(share, row.thread, row.kind, row.key) for row, share in shares],
             )
 

@@ -64,7 +64,8 @@ CREATE INDEX threads_by_name ON threads (name) WHERE name <> '';
 -- derived row in their place; what a running total holds beyond them is a derived row too.
 CREATE TABLE events (
     thread INTEGER NOT NULL, kind INTEGER NOT NULL, key TEXT NOT NULL,
-    derived INTEGER NOT NULL DEFAULT 0, counted INTEGER NOT NULL, gone INTEGER NOT NULL DEFAULT 0,
+    derived INTEGER NOT NULL DEFAULT 0, counted INTEGER NOT NULL DEFAULT 1,
+    gone INTEGER NOT NULL DEFAULT 0,
     time INTEGER, ended INTEGER, model TEXT, branch TEXT,
     name TEXT,  -- a call's tool, or a total's series
     action TEXT, mcp_server TEXT, outcome INTEGER,

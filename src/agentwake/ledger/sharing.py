@@ -9,7 +9,7 @@ from msgspec import structs
 
 from agentwake.ledger.figures import IN_IDS, ids
 from agentwake.ledger.rows import EVENT_COLUMNS, LARGEST_WINS, EventRow
-from agentwake.ledger.schema import SESSION_TOTAL, THREAD_TOTAL
+from agentwake.ledger.schema import SESSION_TOTAL
 
 EVENT_FIELDS = ", ".join(f"e.{column}" for column in EVENT_COLUMNS)
 ADD_DERIVED = f"""
@@ -22,7 +22,8 @@ OF_SESSIONS = (
 _IS_REPEATED = "EXISTS (SELECT 1 FROM events AS o WHERE o.key = e.key AND o.thread <> e.thread)"
 _HOLDERS = """
 SELECT DISTINCT group_concat(DISTINCT s.id)
-FROM events AS e CROSS JOIN threads AS t ON t.id = e.thread CROSS JOIN sessions AS s ON s.id = t.session
+FROM events AS e CROSS JOIN threads AS t ON t.id = e.thread
+     CROSS JOIN sessions AS s ON s.id = t.session
 """
 
 
@@ -46,7 +47,7 @@ def families(connection: apsw.Connection, changed: set[int], unusual: set[int]) 
         AND e.name IN (SELECT e.name {OF_SESSIONS} AND e.kind = {SESSION_TOTAL} AND e.name <> '')
         GROUP BY e.name, s.agent, s.user;
 
-        SELECT DISTINCT '' || t.session {OF_SESSIONS} AND e.kind IN ({SESSION_TOTAL}, {THREAD_TOTAL})
+        SELECT DISTINCT '' || t.session {OF_SESSIONS} AND e.kind >= {SESSION_TOTAL}
         """,
         ids(changed),
     )
@@ -109,9 +110,8 @@ class Ownership:
     def __init__(
         self, connection: apsw.Connection, family: set[int], repeated: list[list[Copy]]
     ) -> None:
-        sessions = connection.execute(
-            f"SELECT id, name, forked_from FROM sessions WHERE id {IN_IDS}", ids(family)
-        ).fetchall()
+        query = f"SELECT id, name, forked_from FROM sessions WHERE id {IN_IDS}"
+        sessions = list(connection.execute(query, ids(family)))
         self._names = {session: name for session, name, _ in sessions}
         parents = {name: forked_from for _, name, forked_from in sessions}
         self._generations = {session: _generation(name, parents) for session, name, _ in sessions}

@@ -1,6 +1,7 @@
 """Writing what was collected from a source. Writing it twice changes nothing."""
 
 import os
+from itertools import chain
 
 import apsw
 import msgspec
@@ -9,7 +10,6 @@ from agentwake.agents.homes import printable
 from agentwake.agents.registry import all_agents
 from agentwake.ledger.collect import Collected
 from agentwake.ledger.rows import EVENT_COLUMNS, LARGEST_WINS, THREAD_COLUMNS
-from agentwake.ledger.schema import SESSION_TOTAL
 
 
 def _merged(column: str, function: str | None = None) -> str:
@@ -37,9 +37,13 @@ ON CONFLICT DO UPDATE SET {", ".join(_merged(c, _THREAD_MERGES.get(c)) for c in 
 RETURNING id, session
 """
 _EVENT_MERGES = {"time": "min"} | dict.fromkeys(LARGEST_WINS, "max")
+_INTO_EVENTS = f"INTO events ({', '.join(EVENT_COLUMNS)}) VALUES"
+_EVENT_VALUES = f"({', '.join('?' * len(EVENT_COLUMNS))})"
+# Many rows to a statement, and no journal to undo one, halve the time of a first read.
+_ROWS_AT_ONCE = 16
+_ADD_EVENTS = f"INSERT OR FAIL {_INTO_EVENTS} {', '.join([_EVENT_VALUES] * _ROWS_AT_ONCE)}"
 _PUT_EVENT = f"""
-INSERT INTO events ({", ".join(EVENT_COLUMNS)}, counted)
-VALUES ({"?, " * len(EVENT_COLUMNS)} ?2 < {SESSION_TOTAL})
+INSERT OR FAIL {_INTO_EVENTS} {_EVENT_VALUES}
 ON CONFLICT DO UPDATE SET gone = 0,
     {", ".join(_merged(column, _EVENT_MERGES.get(column)) for column in EVENT_COLUMNS[3:])}
 """
@@ -52,6 +56,7 @@ def store(connection: apsw.Connection, collected: Collected) -> set[int]:
     version = all_agents()[job.agent].version
     identity = printable(job.home.path), job.agent, os.fsencode(source.path), source.part
     changed = _clear(connection, collected, identity, version)
+    is_known = bool(changed)
     source_id = connection.execute(
         _PUT_SOURCE,
         (
@@ -83,7 +88,12 @@ def store(connection: apsw.Connection, collected: Collected) -> set[int]:
     rows = msgspec.msgpack.decode(collected.rows)
     for row in rows:
         row[0] = thread_ids[row[0]]
-    connection.executemany(_PUT_EVENT, rows)
+    in_bulk = 0 if is_known else len(rows) - len(rows) % _ROWS_AT_ONCE
+    connection.executemany(
+        _ADD_EVENTS,
+        (list(chain(*rows[at : at + _ROWS_AT_ONCE])) for at in range(0, in_bulk, _ROWS_AT_ONCE)),
+    )
+    connection.executemany(_PUT_EVENT, rows[in_bulk:])
     return changed
 
 
@@ -93,7 +103,7 @@ def _clear(
     """Prepare a known source's rows for its new ones, and return its sessions."""
     known = connection.execute(
         "SELECT id, reader_version FROM sources WHERE (home, agent, path, part) = (?, ?, ?, ?)",
-        identity,  # type: ignore[arg-type]
+        identity,
     ).get
     if known is None:
         return set()

@@ -64,14 +64,14 @@ class Prices:
         recorded: float | None = None,
         bulk: bool = False,
     ) -> Cost | None:
-        """`None` if it is unpriced. Bulk usage is many requests, so no long-context tier applies."""
+        """`None` if it is unpriced. Bulk usage is many requests, so it stays at the base tier."""
         return self._cost(model, time, tokens, recorded, 0 if bulk else tokens.all_input or 0)
 
     def of_tally(self, tally: Tally) -> Cost | None:
         return self._cost(tally.model, tally.time, tally.tokens, tally.cost, tally.context + 1)
 
     def learn(self, tallies: Iterable[Tally]) -> set[int]:
-        """Look up these tallies' models, and return the request sizes at which their prices change."""
+        """Look up these tallies' models, and return the request sizes at which prices change."""
         models = {tally.model for tally in tallies if tally.model and _has_tokens(tally.tokens)}
         self._look_up(models)
         return {rate.above for m in models for p in self._periods_of(m) for rate in p.rates} - {0}
