@@ -26,7 +26,7 @@ def load_key() -> bytes:
         key = path.read_bytes().strip()
     except OSError as error:
         raise AgentwakeError(
-            f"{path}: {error.strerror}. Redaction needs a key: keep one there, or set {KEY_VARIABLE}"
+            f"{path}: {error.strerror}. Keep a redaction key there, or set {KEY_VARIABLE}"
         ) from error
     if not key:
         raise AgentwakeError(f"{path} is empty. Delete it, and a new redaction key is made")

@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, Self
 
 from agentwake.model import Origin
@@ -11,10 +11,13 @@ from agentwake.privacy.key import load_key
 from agentwake.privacy.secrets import scrub, scrub_value
 from agentwake.privacy.vocabulary import Field, field_named, is_familiar
 
+NameTest = Callable[[str], bool]
+
 PATH_PLACEHOLDER = "<redacted-path>"
 
 _DIGEST_DIGITS = 12
 _PATH_START = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]{5,18}(?:Z|[+-][\d:]{2,5})?")
 _ONE_WORD = re.compile(r"[^\s/\\~]\S{0,199}")
 # Tags that name a thing, and so can be any word.
 _NAMING_TAGS = frozenset(
@@ -45,8 +48,8 @@ class Redactor:
         return f"{PATH_PLACEHOLDER}/{name}" if name else PATH_PLACEHOLDER
 
     def name(self, name: str) -> str:
-        """An id, or the name of a model, tool, branch or project."""
-        return scrub(name)
+        """An id, or the name of a model, tool, branch or project. A local model's is a path."""
+        return self.path(name) if _PATH_START.match(name) else scrub(name)
 
     def value(self, value: Any) -> Any:
         """Arguments or output. The shape remains, with familiar keys and the numbers that count."""
@@ -57,36 +60,40 @@ class Redactor:
         if self.include_content:
             return scrub_value(origin.record)
         tags = (tag for key, tag in origin.tags.items() if _is_readable_tag(key, tag))
-        own = origin.type, origin.id, origin.parent_id, origin.timestamp
-        return self._shape(origin.record, None, {*names, *own, *tags})
+        own = {origin.type, origin.id, origin.parent_id, *tags}
+        return self._shape(origin.record, None, lambda text: text in own or text in names)
 
     def tags(self, tags: dict[str, Any]) -> dict[str, Any]:
         """`Origin.tags`, whose keys are a reader's own words."""
         if self.include_content:
             return {key: scrub_value(tag) for key, tag in tags.items()}
         return {
-            key: scrub(tag) if _is_readable_tag(key, tag) else self._shape(tag, Field.COUNT, ())
+            key: scrub(tag)
+            if _is_readable_tag(key, tag)
+            else self._shape(tag, Field.COUNT, _no_name)
             for key, tag in tags.items()
         }
 
-    def _shape(self, value: Any, field: Field | None, names: Collection[str | None] | None) -> Any:
-        """`names` is `None` inside what a person, a model or a tool wrote."""
+    def _shape(self, value: Any, field: Field | None, is_name: NameTest | None) -> Any:
+        """`is_name` is `None` inside what a person, a model or a tool wrote."""
         if isinstance(value, str):
-            if names is not None and field is not None:
+            if is_name is not None and field is not None:
                 if field is Field.KIND and is_familiar(value):
                     return value
-                if field in (Field.KIND, Field.NAME) and value in names:
-                    return scrub(value)
+                if field is Field.TIME and _TIME.fullmatch(value):
+                    return value
+                if field in (Field.KIND, Field.NAME) and is_name(value):
+                    return self.name(value)
             return self._placeholder(value)
         if isinstance(value, dict):
             shape = {}
             for key, item in value.items():
                 inner = field_named(str(key))
-                kept = None if inner in (None, Field.CONTENT) else names
+                kept = None if inner in (None, Field.CONTENT) else is_name
                 shape[key if inner else self._hidden_key(str(key))] = self._shape(item, inner, kept)
             return shape
         if isinstance(value, list | tuple):
-            return [self._shape(item, field, names) for item in value]
+            return [self._shape(item, field, is_name) for item in value]
         if value is None or isinstance(value, bool):
             return value
         if field is Field.COUNT and isinstance(value, int | float):
@@ -105,6 +112,10 @@ class Redactor:
             hmac.digest(self._key, data, "sha256") if self._key else hashlib.sha256(data).digest()
         )
         return f"<redacted:len={len(text)}:sha256={digest.hex()[:_DIGEST_DIGITS]}>"
+
+
+def _no_name(_: str) -> bool:
+    return False
 
 
 def _is_readable_tag(key: str, tag: Any) -> bool:

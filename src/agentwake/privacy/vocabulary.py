@@ -1,4 +1,4 @@
-"""The words that formats are made of. An object key with any other word might be somebody's text."""
+"""The words that formats are made of. A key with any other word might be somebody's text."""
 
 import re
 from enum import Enum, auto
@@ -16,8 +16,9 @@ class Field(Enum):
 
     #: One of a few fixed words, such as a type or a status.
     KIND = auto()
-    #: An id, a time, or the name of a model or tool.
+    #: An id, or the name of a model, tool or project folder.
     NAME = auto()
+    TIME = auto()
     COUNT = auto()
     #: A tool's arguments or output.
     CONTENT = auto()
@@ -26,7 +27,8 @@ class Field(Enum):
 
 _LAST_WORDS = {
     Field.KIND: "type subtype kind role status level reason tier mode policy phase source effort",
-    Field.NAME: "id uuid timestamp model name version branch originator",
+    Field.NAME: "id uuid model name version branch originator cwd",
+    Field.TIME: "timestamp time at",
     Field.COUNT: "tokens count ms seconds secs duration timeout limit offset index ordinal seq usd",
     Field.CONTENT: "input arguments args params parameters output result results response answers",
 }

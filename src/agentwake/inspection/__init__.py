@@ -1,0 +1,1 @@
+"""Sessions and events in the shapes of agent-session-otel."""
