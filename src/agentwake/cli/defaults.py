@@ -22,7 +22,7 @@ def apply_settings(command: click.Command, names: list[str], settings: Settings)
     defaults: dict[str, Any] = {
         name: apply_settings(sub, [*names, name], settings) for name, sub in subcommands.items()
     }
-    options = {}
+    options: dict[str, click.Option] = {}
     for option in command.params:
         if isinstance(option, click.Option):
             flags = [flag[2:].replace("-", "_") for flag in option.opts if flag.startswith("--")]

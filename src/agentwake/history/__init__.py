@@ -12,7 +12,7 @@ from agentwake.history.notebook import Notebook
 from agentwake.ledger import queries
 from agentwake.ledger.figures import CONTEXT_SIZES
 from agentwake.ledger.refresh import Place, Progress, Survey, refresh
-from agentwake.ledger.schema import connect, explained
+from agentwake.ledger.schema import connect, explained, snapshot
 from agentwake.model import AnyEvent, Entry, Selection, Session, Tally, Thread
 from agentwake.parallel import core_count, spread
 
@@ -102,7 +102,7 @@ class History:
         from agentwake.history.transcript import Transcript
 
         connection = self._connection
-        with explained(self.store), connection:
+        with explained(self.store), snapshot(connection):
             row = queries.session_row(connection, session)
             sources = [
                 (place.home, stored)
@@ -161,7 +161,7 @@ class History:
         places = self._selected(selection)
         if stale := [place for place in places if place.key not in self._surveys]:
             self._refresh(stale)
-        with explained(self.store), self._connection:
+        with explained(self.store), snapshot(self._connection):
             return queries.select_sessions(self._connection, (p.key for p in places), selection)
 
 

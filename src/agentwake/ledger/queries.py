@@ -143,7 +143,7 @@ def entries(connection: apsw.Connection, session: int, selection: Selection) -> 
     )
     outcomes: dict[Any, Any] = dict(enumerate(OUTCOMES))
     return [
-        Entry(KINDS[row[0]], *row[1:12], outcomes.get(row[12]), Tokens(*row[13:]))  # type: ignore[call-arg]
+        Entry(KINDS[row[0]], *row[1:12], outcomes.get(row[12]), Tokens(*row[13:]))  # type: ignore[call-arg, arg-type]
         for row in rows
     ]
 

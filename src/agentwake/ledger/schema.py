@@ -158,6 +158,13 @@ def writing(connection: apsw.Connection) -> Iterator[None]:
 
 
 @contextmanager
+def snapshot(connection: apsw.Connection) -> Iterator[None]:
+    """Queries that all see the ledger as of one moment."""
+    with connection:
+        yield
+
+
+@contextmanager
 def explained(path: Path | None) -> Iterator[None]:
     """Turn trouble with the file into a message."""
     ledger = f"the ledger {path}" if path else "the temporary ledger"

@@ -27,7 +27,7 @@ def list_prices(model: str) -> list[Period]:
         if isinstance(when, types.TimeOfDateConstraint):
             periods.append(Period(rates, hours=(_of_day(when.start_time), _of_day(when.end_time))))
         else:
-            periods.append(Period(rates, start_of(when and when.start_date)))
+            periods.append(Period(rates, start_of(when.start_date if when else None)))
     return periods
 
 

@@ -26,7 +26,7 @@ def dollars(value: float | None) -> str:
 
 def marked_cost(row: Row) -> str:
     """With the marks that `cost_notes` explains."""
-    marks = "*" * (row["cost_source"] in ("agent", "mixed")) + "+" * row["cost_is_partial"]
+    marks = "*" * (row["cost_source"] in ("agent", "mixed")) + "+" * bool(row["cost_is_partial"])
     return dollars(row["cost_usd"]) + marks
 
 
