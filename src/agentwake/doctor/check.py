@@ -1,0 +1,23 @@
+"""One line of `doctor`."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from agentwake.agents.homes import printable
+from agentwake.privacy.secrets import scrub
+
+Severity = Literal["info", "warning", "error"]
+
+
+class Check(Struct):
+    name: str
+    detail: str
+    severity: Severity = "info"
+
+    def __post_init__(self) -> None:
+        self.detail = scrub(printable(self.detail))
+
+    def to_dict(self) -> dict[str, Any]:
+        is_ok = self.severity != "error"
+        return {"name": self.name, "severity": self.severity, "ok": is_ok, "detail": self.detail}
