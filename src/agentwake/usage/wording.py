@@ -53,9 +53,12 @@ def duration(seconds: float | None) -> str:
     return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
 
 
+def all_tokens(row: Row) -> int:
+    kinds = ("input", "output", "cache_read", "cache_write")
+    return sum(row[f"{kind}_tokens"] or 0 for kind in kinds)
+
+
 def cache_hit_rate(row: Row) -> float | None:
     """The share of all input that was read from the cache."""
-    sent = sum(row[f"{name}_tokens"] or 0 for name in ("input", "cache_read", "cache_write"))
-    return (
-        row["cache_read_tokens"] / sent if sent and row["cache_read_tokens"] is not None else None
-    )
+    sent, read = all_tokens(row) - (row["output_tokens"] or 0), row["cache_read_tokens"]
+    return read / sent if sent and read is not None else None

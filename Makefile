@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+WORKSPACE ?= out/benchmarks
+
+.PHONY: demo setup test lint docs extension benchmarks
+
+demo: .venv/installed
+	@mkdir -p out
+	$(BIN)/agentwake usage --home examples/home --by agent,model
+	$(BIN)/agentwake export --home examples/home --format otlp-json --output out/traces.json
+
+setup: .venv/installed-dev
+
+# TESTS passes options to pytest, such as TESTS="-k cursor".
+test: setup
+	$(BIN)/pytest --numprocesses auto $(TESTS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/python scripts/generate_docs.py
+
+extension: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[extension]'
+	$(BIN)/python packaging/build_extension.py
+
+# ONLY names the benchmarks to run, such as ONLY="usage search".
+benchmarks: setup
+	benchmarks/install_peers.sh $(WORKSPACE)
+	$(BIN)/python -m benchmarks $(WORKSPACE) $(ONLY)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q src
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@

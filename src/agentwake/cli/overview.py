@@ -1,0 +1,85 @@
+from datetime import datetime, timedelta, tzinfo
+
+import click
+from msgspec import structs
+from rich.text import Text
+
+from agentwake.cli import dashboard
+from agentwake.cli.output import console, one_line
+from agentwake.cli.periods import boundary
+from agentwake.cli.scope import Scope, with_scope
+from agentwake.history import History
+from agentwake.model import SECOND, Session
+from agentwake.pricing import Prices
+from agentwake.usage import wording
+from agentwake.usage.summary import Priced, grouped, priced_tallies
+
+_DAYS = 30
+_RECENT = 5
+_WIDEST = 100
+
+
+@click.command("overview")
+@with_scope
+def command(scope: Scope) -> None:
+    """Show the last 30 days on one screen. It is the default command."""
+    zone, since, until = scope.zone, scope.selection.since, scope.selection.until
+    last = (_moment(until - 1, zone) if until else datetime.now(zone)).date()
+    first = last - timedelta(days=_DAYS - 1) if since is None else _moment(since, zone).date()
+    last = max(first, last)
+    selection = structs.replace(
+        scope.selection,
+        since=since or boundary(str(first), zone, "--since"),
+        until=until or boundary(str(last), zone, "--until"),
+    )
+    with scope.history() as history:
+        priced = priced_tallies(history, Prices.load(scope.settings, history), selection)
+        if not priced:
+            return _say_nothing_found(scope, history, f"from {first} to {last}")
+        recent = _recent(history, priced, zone)
+    screen, days = console(), grouped(priced, ["day"], zone)
+    width = min(screen.width, _WIDEST)
+    sections = [
+        dashboard.headline(days.totals, first, last),
+        dashboard.chart(days.rows, first, last, width),
+        dashboard.breakdowns(priced, zone, width),
+        dashboard.recent_sessions(recent, width) if recent else (),
+        (Text(one_line(note), "dim") for note in wording.cost_notes(days)),
+    ]
+    blocks = [Text("\n").join(section) for section in sections]
+    screen.print(Text("\n\n").join(filter(None, blocks)), width=width)
+
+
+def _recent(history: History, priced: list[Priced], zone: tzinfo | None) -> list[dashboard.Recent]:
+    from agentwake.browse.titles import title_of
+
+    sessions = {id(tally.session): tally.session for tally, _ in priced}.values()
+    latest = sorted((s for s in sessions if s.is_conversation), key=_ended, reverse=True)[:_RECENT]
+    return [
+        dashboard.Recent(
+            f"{_moment(_ended(session), zone):%b %d %H:%M}",
+            one_line(session.id[:8]),
+            session.agent,
+            wording.marked_cost(
+                grouped([p for p in priced if p[0].session is session], (), zone).totals
+            ),
+            one_line(title or ("(its files are gone)" if session.gone else "(untitled)")),
+        )
+        for session, title in zip(latest, history.map(title_of, latest), strict=True)
+    ]
+
+
+def _say_nothing_found(scope: Scope, history: History, period: str) -> None:
+    if not (sessions := history.sessions(structs.replace(scope.selection, since=None))):
+        return scope.say_where_looked()
+    day = _moment(max(map(_ended, sessions)), scope.zone).date()
+    print(f"No activity {period}. The latest was on {day}: add --until {day} to see it.")
+    print("`agentwake usage` covers all history.")
+
+
+def _ended(session: Session) -> int:
+    return session.ended or session.modified
+
+
+def _moment(time: int, zone: tzinfo | None) -> datetime:
+    return datetime.fromtimestamp(time // SECOND, zone)
