@@ -24,6 +24,10 @@ _BATCHES_AHEAD = 16
 # What opening a file costs, in bytes read.
 _FILE_OVERHEAD = 30_000
 _MIN_ROWS_PER_COMMIT, _MAX_ROWS_PER_COMMIT = 4_000, 60_000
+# A file that changed without growing was rewritten, perhaps where no checksum looks.
+_CHECKPOINT = """
+SELECT checkpoint FROM checkpoints JOIN sources ON id = source WHERE source = ? AND size < ?
+"""
 
 
 class Place(Struct, frozen=True):
@@ -107,8 +111,7 @@ def _compare(
         if fingerprint != source.fingerprint or known_version != version:
             job = Job(place.home, place.agent.name, source)
             if known_version == version:
-                query = "SELECT checkpoint FROM checkpoints WHERE source = ?"
-                job.checkpoint = connection.execute(query, (source_id,)).get
+                job.checkpoint = connection.execute(_CHECKPOINT, (source_id, source.size)).get
             jobs.append(job)
         elif gone:
             presence.append((False, source_id))
