@@ -21,6 +21,8 @@ class Agent(ABC):
     vendor: ClassVar[str] = ""
     #: It records input with the cache included, and `inspect` shows input as it was recorded.
     input_includes_cache: ClassVar[bool] = False
+    #: It writes a response a block at a time, so one with no finish reason may yet go on.
+    writes_in_blocks: ClassVar[bool] = False
     #: The model provider as OpenTelemetry names it; empty if the agent works with many.
     provider: ClassVar[str] = ""
     #: Where its history may be, on any system. `Finder.roots` explains the notation.

@@ -36,9 +36,12 @@ def write_json(value: Any, *, indent: int = 0) -> None:
     """One value on one line, unless it is indented."""
     data = msgspec.json.encode(value)
     text = (msgspec.json.format(data, indent=indent) if indent else data).decode()
-    if not text.isascii() or "\x7f" in text:
-        text = text.translate(_JSON_ESCAPES)
-    sys.stdout.write(text + "\n")
+    sys.stdout.write(inert_json(text) + "\n")
+
+
+def inert_json(text: str) -> str:
+    """The same JSON, with escapes for what a terminal would obey."""
+    return text if text.isascii() and "\x7f" not in text else text.translate(_JSON_ESCAPES)
 
 
 def write_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -13,6 +13,7 @@ class ClaudeCode(Agent):
     name = "claude_code"
     title = "Claude Code"
     aliases = ("claude",)
+    writes_in_blocks = True
     provider = "anthropic"
     locations = (
         "~/.claude/projects",
