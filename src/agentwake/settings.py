@@ -25,7 +25,7 @@ class Settings:
         import tomllib
 
         try:
-            return cls(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
+            return cls(_in_lower_case(tomllib.loads(path.read_text(encoding="utf-8-sig"))), path)
         except OSError as error:
             raise AgentwakeError(f"{path}: {error.strerror}") from error
         except ValueError as error:
@@ -44,6 +44,14 @@ class Settings:
         from socket import gethostname
 
         return os.environ.get("AGENTWAKE_HOST") or self.get("host", str, "") or gethostname()
+
+
+def _in_lower_case(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_in_lower_case(item) for item in value]
+    if isinstance(value, dict):
+        return {key.lower(): _in_lower_case(item) for key, item in value.items()}
+    return value
 
 
 def settings_path() -> Path:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from agentwake.cli.defaults import apply_settings
+from agentwake.cli.defaults import apply_settings, blame
 from agentwake.cli.output import warn
 from agentwake.errors import AgentwakeError
 from agentwake.settings import Settings
@@ -100,7 +100,8 @@ def run(arguments: list[str]) -> int:
 
 def _report(error: Exception, *, with_traceback: bool) -> int:
     if isinstance(error, click.ClickException):
-        warn(error.format_message(), "error")
+        source = blame(error) if isinstance(error, click.BadParameter) else ""
+        warn(source + error.format_message(), "error")
         if isinstance(error, click.UsageError) and error.ctx:
             print(f"See '{error.ctx.command_path} --help'.", file=sys.stderr)
         return error.exit_code

@@ -3,6 +3,7 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from agentwake.errors import AgentwakeError
 from agentwake.settings import Settings
@@ -28,13 +29,33 @@ def apply_settings(command: click.Command, names: list[str], settings: Settings)
             flags = [flag[2:].replace("-", "_") for flag in option.opts if flag.startswith("--")]
             options |= dict.fromkeys(flags, option)
             option.envvar = option.envvar or "_".join(["agentwake", *names, flags[0]]).upper()
+    if "timezone" in settings.values and "timezone" in options:
+        defaults["timezone"] = settings.get("timezone", str, "")
     for key, value in table.items():
-        if chosen := options.get(key.lower().replace("-", "_")):
-            is_single = chosen.multiple and not isinstance(value, list)
-            defaults[chosen.name or key] = [value] if is_single else value
-        elif key not in subcommands:
-            raise AgentwakeError(f"{settings.path}: [{'.'.join(names)}] has no setting {key!r}")
+        if key in subcommands:
+            continue
+        where = f"{settings.path}: [{'.'.join(names)}]"
+        if not (chosen := options.get(key.replace("-", "_"))):
+            raise AgentwakeError(f"{where} has no setting {key!r}")
+        values = value if chosen.multiple and isinstance(value, list) else [value]
+        if any(isinstance(item, list | dict) for item in values):
+            raise AgentwakeError(f"{where} {key} takes a single value")
+        # As text, a value is checked just like a flag's.
+        defaults[chosen.name or key] = list(map(str, values)) if chosen.multiple else str(value)
     return defaults
+
+
+def blame(error: click.BadParameter) -> str:
+    """Where a bad value came from, if not from the command line."""
+    if context := error.ctx:
+        for option in context.command.params:
+            if option is error.param or error.param_hint in option.opts:
+                source = context.get_parameter_source(option.name or "")
+                if source is ParameterSource.DEFAULT_MAP:
+                    return f"{context.obj.path}: "
+                if source is ParameterSource.ENVIRONMENT:
+                    return f"${option.envvar}: "
+    return ""
 
 
 def _check_top_level(settings: Settings) -> None:

@@ -180,7 +180,7 @@ def _with_options(function: Command, options: tuple[Callable[[Command], Command]
 
 def _take_scope(values: dict[str, Any]) -> Scope:
     settings: Settings = click.get_current_context().obj
-    zone = zone_named(values.pop("timezone") or settings.get("timezone", str, ""))
+    zone = zone_named(values.pop("timezone"))
     selection = Selection(
         agents=values.pop("agents"),
         session_ids=values.pop("session_ids"),

@@ -125,7 +125,7 @@ def _overrides(settings: Settings) -> dict[str, list[Period]]:
             raise AgentwakeError(f"{settings.path}: the price of {pattern!r}: {cause}") from error
         rates.sort(key=lambda rate: (start_of(rate.since), rate.above))
         by_start = groupby(rates, key=lambda rate: start_of(rate.since))
-        overrides[pattern.lower()] = [Period(tuple(group), start) for start, group in by_start]
+        overrides[pattern] = [Period(tuple(group), start) for start, group in by_start]
     return overrides
 
 
