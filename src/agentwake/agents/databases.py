@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 from urllib.parse import quote
 
 import apsw
@@ -39,10 +40,10 @@ def open_database(home: Home, path: str) -> Iterator[apsw.Connection]:
     # SQLite would delete the log of an empty database.
     has_log = "-wal" in files and files[""].st_size > 0
     is_live = has_log and "-shm" in files
-    if is_live:
-        options = "readonly_shm=1"
-    else:
-        options = f"vfs={_NO_LOCKS}" if has_log else "immutable=1"
+    if "-journal" in files and _is_mid_commit(home, real):
+        raise apsw.BusyError(path)
+    unlocked = f"vfs={_NO_LOCKS}" if has_log else "immutable=1"
+    options = "readonly_shm=1" if is_live else unlocked
     uri = f"file:{quote(os.fsencode(real))}?mode=ro&{options}"
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     with closing(apsw.Connection(uri, flags=flags)) as connection:
@@ -62,11 +63,32 @@ def open_database(home: Home, path: str) -> Iterator[apsw.Connection]:
         raise OSError(errno.EAGAIN, "changed while it was read", path)
 
 
-def columns(connection: apsw.Connection, table: str) -> set[str]:
-    """A table's column names; none if there is no such table."""
-    return {
-        name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))
-    }
+def tables(connection: apsw.Connection) -> set[str]:
+    query = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+    return {name for (name,) in connection.execute(query)}
+
+
+def known_tables(connection: apsw.Connection, *names: str) -> list[str]:
+    """Those of the tables that exist. A database that has only others is of a newer schema."""
+    present = tables(connection)
+    if present and present.isdisjoint(names):
+        raise apsw.SQLError("no known table")
+    return [name for name in names if name in present]
+
+
+def named_rows(connection: apsw.Connection, query: str, *values: str) -> list[dict[str, Any]]:
+    """Rows by column name, for tables whose columns come and go."""
+    cursor = connection.execute(query, values)
+    return [
+        {column[0]: value for column, value in zip(cursor.get_description(), row, strict=True)}
+        for row in cursor
+    ]
+
+
+def _is_mid_commit(home: Home, path: str) -> bool:
+    """A rollback journal gets its header just before the database's own pages are overwritten."""
+    with home.open(path + "-journal") as journal:
+        return any(journal.read(1))
 
 
 def _status(path: str) -> os.stat_result | None:

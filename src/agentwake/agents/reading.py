@@ -26,7 +26,7 @@ from agentwake.agents.decoding import (
     split_records,
     value_of,
 )
-from agentwake.agents.finder import Source, describe_failure
+from agentwake.agents.finder import Finder, Source, describe_failure
 from agentwake.agents.homes import Home, printable
 from agentwake.model import MAIN_THREAD, AnyEvent, Origin, Unknown
 
@@ -128,6 +128,10 @@ class Reading:
 
         stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         return BufferedReader(stream, 1 << 17)
+
+    def listing(self, folder: str, pattern: str) -> list[str]:
+        """The paths in a folder that belong to the source, in order of name."""
+        return sorted(Finder(self.home).paths(folder, pattern))
 
     def database(self, path: str | None = None) -> AbstractContextManager[apsw.Connection]:
         return open_database(self.home, path or self.source.path)

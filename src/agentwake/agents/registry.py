@@ -14,6 +14,9 @@ ENTRY_POINT_GROUP = "agentwake.agents"
 _BUILT_IN = (
     "claude_code:ClaudeCode",
     "codex_cli:CodexCli",
+    "copilot_cli:CopilotCli",
+    "gemini_cli:GeminiCli",
+    "opencode:Opencode",
 )
 
 

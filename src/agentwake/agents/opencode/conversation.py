@@ -1,0 +1,251 @@
+"""The events of one opencode session."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from agentwake.agents.decoding import text_of, value_of
+from agentwake.agents.keys import Repeats
+from agentwake.agents.opencode.calls import call_of, error_text, inner_steps, outcome_of, output_of
+from agentwake.agents.opencode.records import MESSAGE, PART, MessageData, Part, SessionInfo, Stored
+from agentwake.agents.opencode.stores import load
+from agentwake.agents.reading import Reading
+from agentwake.agents.times import from_millis
+from agentwake.agents.tools import describe
+from agentwake.model import (
+    AnyEvent,
+    Error,
+    FactKind,
+    FinishReason,
+    Message,
+    Origin,
+    Response,
+    RunningTotal,
+    SessionFacts,
+    Tokens,
+    ToolResult,
+    ToolStep,
+)
+
+Events = Iterator[AnyEvent]
+
+FINISH_REASONS: dict[str | None, FinishReason] = {
+    "stop": "stop",
+    "tool-calls": "tool_call",
+    "length": "length",
+    "content-filter": "content_filter",
+}
+FACTS: dict[str | None, FactKind] = {
+    "idle": "turn_end",
+    **dict.fromkeys(("agent-switched", "model-switched", "location-switched"), "bookkeeping"),
+}
+ATTACHED_PARTS = ("file", "agent", "subtask")
+BOOKKEEPING_PARTS = ("step-start", "step-finish", "patch", "retry", "snapshot")
+KNOWN_PARTS = ("text", "reasoning", "tool", "compaction", *ATTACHED_PARTS, *BOOKKEEPING_PARTS)
+
+
+class Current(Struct):
+    """The message being read."""
+
+    key: str
+    time: int | None
+    data: MessageData
+    is_v2: bool
+    origin: Origin | None
+    parts: list[tuple[Part, Origin | None]] = []
+
+    def has(self, *types: str) -> bool:
+        return any(part.type in types for part, _ in self.parts)
+
+
+def events(reading: Reading) -> Events:
+    info, messages = load(reading)
+    conversation = Conversation(reading, info)
+    yield from conversation.opening()
+    for stored in messages:
+        yield from conversation.message(stored)
+    if info.sums:
+        # They alone hold the usage of the call that wrote the title.
+        key, tokens = f"{conversation.id}:total", info.sums.tokens(is_v2=True)
+        cost = info.cost or None
+        yield RunningTotal(key, conversation.latest, None, tokens, cost, includes_subagents=False)
+
+
+class Conversation:
+    def __init__(self, reading: Reading, info: SessionInfo) -> None:
+        self.reading, self.info, self.id = reading, info, reading.session
+        self.created = self.latest = from_millis(info.time.created)
+        self.repeats = Repeats()
+        self.prompted: float | None = None
+        self.is_copy = False
+        if info.parent:
+            reading.session, reading.thread = info.parent, self.id
+
+    def opening(self) -> Events:
+        info = self.info
+        self.reading.label("session", id=self.id, parent_id=info.parent)
+        facts = SessionFacts(f"{self.id}:context", self.created, project_path=info.directory)
+        facts.agent_version, facts.forked_from = info.version, info.forked_from
+        if info.parent:
+            facts.kind, facts.parent_thread, facts.subagent = "subagent", info.parent, info.agent
+        yield facts
+        if info.title and self.reading.content:
+            yield SessionFacts(f"{self.id}:title", None, "title", text=info.title)
+
+    def message(self, stored: Stored) -> Events:
+        reading = self.reading
+        if (data := reading.record(stored.data, MESSAGE)) is None:
+            return
+        kind, created = stored.type or data.role, from_millis(data.time.created)
+        reading.label(kind, id=stored.id)
+        self.is_copy = bool(created and self.created and created < self.created)
+        time = self._time(data.time.created)
+        message = Current(self._key(stored, data), time, data, bool(stored.type), self._origin())
+        for part in data.content or self._parts(stored):
+            message.parts.append((part, self._origin()))
+            if part.type not in KNOWN_PARTS:
+                yield reading.unknown(part.type, time)
+        if data.path and not self.info.directory:
+            yield SessionFacts(f"{self.id}:place", None, project_path=data.path.cwd)
+        for event in self._events(kind, message):
+            event.origin = event.origin or message.origin
+            yield event
+
+    def _parts(self, stored: Stored) -> Iterator[Part]:
+        for data in stored.parts:
+            if part := self.reading.record(data, PART):
+                self.reading.label(part.type, id=part.id, parent_id=stored.id)
+                yield part
+
+    def _events(self, kind: str | None, message: Current) -> Events:
+        key, time, data = message.key, message.time, message.data
+        if kind == "user":
+            yield from self._user(message)
+        elif kind == "assistant":
+            yield from self._assistant(message)
+        elif kind == "compaction":
+            yield SessionFacts(key, time, "compaction", text=text_of(data.summary) or None)
+            yield from self._responses(message)
+        elif kind == "shell":
+            step = ToolStep(key, time, "shell", command=data.command)
+            output = value_of(data.output)
+            step.output = output.get("output") if isinstance(output, dict) else output
+            step.outcome = None if data.exit is None else "failed" if data.exit else "ok"
+            yield step
+        elif kind in ("system", "synthetic"):
+            yield Message(key, time, "system", text_of(data.text))
+        elif kind in FACTS:
+            yield SessionFacts(key, time, FACTS[kind])
+        else:
+            yield self.reading.unknown(kind, time)
+
+    def _user(self, message: Current) -> Events:
+        key, time = message.key, message.time
+        if message.has("compaction"):
+            yield SessionFacts(key, time, "compaction")
+            return
+        typed = [text_of(message.data.text)] if message.is_v2 else []
+        injected: list[str] = []
+        for part, _ in message.parts:
+            if part.type in ("text", "subtask"):
+                text = text_of(part.text) or text_of(part.prompt)
+                (injected if part.synthetic else typed).append(text)
+        if typed or message.has(*ATTACHED_PARTS):
+            self.prompted = message.data.time.created
+            # `opencode run` adds a line break in 1.1.
+            text = "\n".join(typed).removesuffix("\n")
+            yield Message(key, time, "system" if self.reading.thread else "user", text)
+        if injected:
+            yield Message(f"{key}:context", time, "system", "\n".join(injected))
+
+    def _assistant(self, message: Current) -> Events:
+        data = message.data
+        # opencode files what the person ran with `!` as an answer that no model gave.
+        is_by_hand = (
+            not message.is_v2
+            and data.tokens.tokens(is_v2=False) == Tokens()
+            and not message.has("step-start", "text", "reasoning")
+        )
+        results: list[AnyEvent] = []
+        for index, (part, origin) in enumerate(message.parts):
+            key = f"{message.key}:{index}"
+            if part.type == "tool":
+                call, *rest = self._tool(part, message, is_by_hand=is_by_hand)
+                for event in (call, *rest):
+                    event.origin = origin
+                results += rest
+                yield call
+            elif self.reading.content and (text := text_of(part.text)):
+                time = self._time(part.time.start or part.time.created) or message.time
+                is_thinking = part.type == "reasoning"
+                yield Message(key, time, "assistant", text, is_thinking, message.key, origin=origin)
+        if not is_by_hand:
+            yield from self._responses(message)
+        yield from results
+        if isinstance(error := value_of(data.error), dict):
+            name = str(error.get("name") or error.get("type")).lower()
+            kind = "aborted" if "abort" in name else "api_error"
+            time = self._time(data.time.completed) or message.time
+            yield Error(f"{message.key}:error", time, kind, error_text(error) or None)
+
+    def _responses(self, message: Current) -> Events:
+        """A call that was cut off counts if it got as far as a tool, with its tokens unknown."""
+        data = message.data
+        steps = [part for part, _ in message.parts if part.type == "step-finish"]
+        # Early releases put several model calls in one message, which keeps the last one's tokens.
+        bills: list[Part] | list[MessageData] = steps if len(steps) > 1 else [data]
+        for index, bill in enumerate(bills):
+            tokens = bill.tokens.tokens(is_v2=message.is_v2)
+            finish = FINISH_REASONS.get(data.finish)
+            if tokens != Tokens() or finish or message.has("tool", "step-finish"):
+                key = f"{message.key}:step:{index}" if index else message.key
+                time = self._time(data.time.completed) or message.time
+                model = data.model_id or data.model.id
+                # The cost is 0 for a model whose price opencode does not know.
+                yield Response(key, time, model, tokens, bill.cost or None, finish, message.time)
+
+    def _tool(self, part: Part, message: Current, *, is_by_hand: bool) -> Events:
+        state, content = part.state, self.reading.content
+        key = self.repeats.unique(f"{message.key}:{part.call_id or part.id}")
+        started = self._time(state.time.start or part.time.created) or message.time
+        call = call_of(part, key, started, content=content)
+        call.response = message.key
+        outcome, output = outcome_of(state), output_of(state) if content else None
+        if is_by_hand:
+            step = ToolStep(key, started, call.action, None, call.name, outcome=outcome)
+            step.output = output
+            yield describe(step, call.arguments)
+            return
+        yield call
+        child = state.metadata.child_v1 or state.metadata.child_v2
+        if child and call.action == "delegate" and not self.is_copy:
+            link = SessionFacts(f"{child}:start", None, "subagent", thread=child, started_by=key)
+            task = value_of(state.input)
+            if isinstance(task, dict):
+                link.subagent = text_of(task.get("subagent_type") or task.get("agent")) or None
+            yield link
+        if content:
+            yield from inner_steps(state, call)
+        if outcome:
+            ended = self._time(state.time.end or part.time.completed)
+            yield ToolResult(key, ended, outcome, output)
+
+    def _key(self, stored: Stored, data: MessageData) -> str:
+        """A fork copies messages under new ids, so only their times tie them to the originals.
+
+        Sub-agents are not forked, and those that run side by side start in the same millisecond.
+        """
+        if self.reading.thread or not data.time.created:
+            return stored.id
+        kind = stored.type or data.role
+        turn = "" if kind == "user" else f":{self.prompted or 0:.0f}"
+        return self.repeats.unique(f"{kind}:{data.time.created:.0f}{turn}")
+
+    def _time(self, millis: float | None) -> int | None:
+        """A copy is dated to its fork, which leaves the original as the earliest."""
+        if time := self.created if self.is_copy else from_millis(millis):
+            self.latest = max(self.latest or 0, time)
+        return time
+
+    def _origin(self) -> Origin | None:
+        return self.reading.origin() if self.reading.content else None
