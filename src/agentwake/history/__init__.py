@@ -90,6 +90,15 @@ class History:
         with explained(self.store):
             return queries.threads(self._connection, queries.session_row(self._connection, session))
 
+    def coverage(self, session: Session) -> tuple[int, int]:
+        """The rank of a session's best store, and the events read there, inherited ones too.
+
+        Of two ledgers' accounts of one session, the one with the larger pair knows more.
+        """
+        with explained(self.store):
+            row = queries.session_row(self._connection, session)
+            return queries.coverage(self._connection, row)
+
     def tallies(
         self, selection: Selection = EVERYTHING, context_sizes: Iterable[int] = ()
     ) -> list[Tally]:
@@ -104,18 +113,21 @@ class History:
         connection = self._connection
         with explained(self.store), snapshot(connection):
             row = queries.session_row(connection, session)
-            sources = [
-                (place.home, stored)
-                for stored in queries.sources(connection, row)
-                if (place := self._places.get((stored.home, session.agent)))
-            ]
             return Transcript(
                 session,
                 queries.threads(connection, row),
                 queries.entries(connection, row, EVERYTHING),
                 queries.copied_keys(connection, row),
-                sources,
+                self._sources(session, row),
             )
+
+    def raw_json(self, session: Session) -> list[Iterator[bytes] | None]:
+        """For each source, its lines in blocks; `None` where its text is not just lines of JSON."""
+        from agentwake.history.transcript import raw_json
+
+        with explained(self.store):
+            row = queries.session_row(self._connection, session)
+            return [raw_json(*source) for source in self._sources(session, row)]
 
     def map(
         self, function: Callable[["Transcript"], Result], sessions: Sequence[Session]
@@ -141,6 +153,13 @@ class History:
 
     def notebook(self, name: str) -> Notebook:
         return Notebook(self._connection, self.store, name)
+
+    def _sources(self, session: Session, row: int) -> list[tuple[Home, queries.StoredSource]]:
+        return [
+            (place.home, stored)
+            for stored in queries.sources(self._connection, row)
+            if (place := self._places.get((stored.home, session.agent)))
+        ]
 
     def _selected(self, selection: Selection) -> list[Place]:
         agents = {agent_named(name).name for name in selection.agents}

@@ -169,6 +169,18 @@ def copied_keys(connection: apsw.Connection, session: int) -> set[tuple[str, str
     return {(KINDS[kind], key) for kind, key in rows}
 
 
+def coverage(connection: apsw.Connection, session: int) -> tuple[int, int]:
+    rank, events = connection.execute(
+        """SELECT (SELECT coalesce(max(rank), 0) FROM threads JOIN sources ON sources.id = source
+                   WHERE session = ?1 AND name = '' AND converses),
+                  count(DISTINCT kind || key)
+           FROM threads AS t CROSS JOIN events AS e ON e.thread = t.id
+           WHERE session = ?1 AND NOT outranked AND NOT derived""",
+        (session,),
+    ).get
+    return rank, events
+
+
 def threads(connection: apsw.Connection, session: int) -> dict[str, Thread]:
     rows = connection.execute(
         """SELECT name, max(parent), max(started_by), max(subagent), min(started) FROM threads

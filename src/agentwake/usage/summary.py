@@ -91,10 +91,15 @@ def _figures(priced: list[Priced]) -> Row:
         "cache_write_tokens": _known_sum(
             [t.cache_write for t in tokens if t.cache_write is not None]
         ),
-        "cost_usd": round(sum([cost.usd for cost in costs]), _COST_DIGITS) if costs else None,
+        "cost_usd": rounded_cost(sum([cost.usd for cost in costs])) if costs else None,
         "cost_source": "mixed" if len(sources) > 1 else min(sources, default=None),
         "cost_is_partial": bool(costs) and any(c is None and _has_tokens(t) for t, c in priced),
     }
+
+
+def rounded_cost(usd: float) -> float:
+    """Rounded twice, so that a sum which ends in 5 comes out alike in any order of adding."""
+    return round(round(usd, _COST_DIGITS + 3), _COST_DIGITS)
 
 
 def _known_sum(counts: list[int]) -> int | None:
