@@ -1,9 +1,11 @@
 """One session's events: text from its sources, with the ledger's word on what counts."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 
+from agentwake.agents.decoding import MAX_LINE_BYTES
 from agentwake.agents.homes import Home
 from agentwake.agents.reading import Reading
 from agentwake.agents.registry import all_agents
@@ -27,6 +29,7 @@ from agentwake.model import (
 Events = Iterator[AnyEvent]
 
 _COUNTED_KINDS = {Response: "response", ToolCall: "call", Usage: "usage", RunningTotal: "usage"}
+_BLOCK_BYTES = 1 << 18
 _MAX_HELD_EVENTS = 500
 _MAX_SUBAGENT_DEPTH = 50
 
@@ -56,6 +59,7 @@ class _Replay:
         self.entries = {(entry.kind, entry.key): entry for entry in transcript.entries}
         self.seen: set[tuple[type, str]] = set()
         self.is_inherited = False
+        self.response: Response | None = None
         # Sub-agents' own sources wait for the call that started them, or else for their time.
         self.by_call: dict[str, list[tuple[Home, StoredSource]]] = {}
         self.by_time: list[tuple[float, tuple[Home, StoredSource]]] = []
@@ -135,11 +139,18 @@ class _Replay:
             where = {"session": event.session, "thread": event.thread, "origin": event.origin}
             event = Usage(event.key, event.time, entry.model, **where)  # type: ignore[arg-type]
         if (identity := (type(event), event.key)) in self.seen:
+            # Only a response's last record may say how it ended, so the event learns that late.
+            if type(event) is Response and self.response and self.response.key == event.key:
+                self.response.finish_reason = event.finish_reason or self.response.finish_reason
             return None
         self.seen.add(identity)
+        if type(event) is Response:
+            self.response = event
         if entry and isinstance(event, Response | Usage):
             event.tokens, event.cost, event.model = entry.tokens, entry.cost, entry.model
             event.time = entry.ended or event.time
+        elif entry and type(event) is ToolCall and entry.mcp_server:
+            event.action, event.mcp_server = entry.action or event.action, entry.mcp_server
         elif type(event) is ToolResult and (call := self.entries.get(("call", event.key))):
             event.outcome = call.outcome or event.outcome
         event.inherited = self._is_inherited(event, kind)
@@ -161,6 +172,15 @@ class _Replay:
             return self.is_inherited and not isinstance(event, SessionFacts)
         self.is_inherited = identity in self.transcript.copied_keys and identity not in self.entries
         return self.is_inherited
+
+
+def raw_json(home: Home, stored: StoredSource) -> Iterator[bytes] | None:
+    def blocks() -> Iterator[bytes]:
+        with suppress(OSError), home.open(stored.source.path) as file:
+            while block := file.read(_BLOCK_BYTES):
+                yield block + file.readline(MAX_LINE_BYTES)
+
+    return None if stored.lines is None else blocks()
 
 
 def is_prompt(event: AnyEvent) -> bool:
