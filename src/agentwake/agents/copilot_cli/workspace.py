@@ -1,0 +1,28 @@
+"""`workspace.yaml`, beside an event log: the title, and the folder where the log names none."""
+
+import os
+from collections.abc import Iterator
+
+import yaml
+
+from agentwake.agents.finder import describe_failure
+from agentwake.agents.reading import Reading
+from agentwake.model import FactKind, SessionFacts
+
+
+def workspace_facts(reading: Reading) -> Iterator[SessionFacts]:
+    path = os.path.join(os.path.dirname(reading.source.path), "workspace.yaml")
+    try:
+        fields = dict(yaml.load(reading.contents(path), yaml.BaseLoader) or {})
+    except FileNotFoundError:
+        return
+    except (OSError, yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
+        reading.report("damaged", f"workspace.yaml: {describe_failure(error)}")
+        return
+    cwd, name, summary = (
+        value if isinstance(value := fields.get(field), str) else None
+        for field in ("cwd", "name", "summary")
+    )
+    title = name or summary
+    kind: FactKind = "title" if title else "context"
+    yield SessionFacts(reading.key("workspace"), None, kind, project_path=cwd, text=title)

@@ -1,0 +1,159 @@
+"""The events of one chat: a session's or a sub-agent's, as JSON Lines or as one document."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from agentwake.agents.decoding import head_of, text_of
+from agentwake.agents.gemini_cli.calls import call_of, outcome_of, output_of
+from agentwake.agents.gemini_cli.projects import folder_with_hash, recorded_project, workspace_in
+from agentwake.agents.gemini_cli.prompts import text_in, user_events
+from agentwake.agents.gemini_cli.rows import ROW, Call, Changes, Row, is_row
+from agentwake.agents.homes import printable
+from agentwake.agents.reading import Reading
+from agentwake.agents.times import from_iso
+from agentwake.model import AnyEvent, Error, Message, Response, SessionFacts, Tokens, ToolResult
+
+Events = Iterator[AnyEvent]
+
+
+class State(Struct):
+    has_header: bool = False
+    has_project: bool = False
+    project_hash: str | None = None
+
+
+class Chat:
+    """A message is written again under its id whenever it changes, and the copies fold by key."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.content = reading, reading.content
+        path = PurePath(reading.source.path)
+        self.is_document = path.suffix.lower() == ".json"
+        self.state = State() if self.is_document else reading.resume(State)
+        self.is_nested = path.parent.name.lower() != "chats"
+        self.project_folder = path.parents[2 if self.is_nested else 1]
+        if not reading.resumed:
+            reading.session = printable(path.name.partition(".")[0])
+            if self.is_nested:
+                reading.session, reading.thread = printable(path.parent.name), reading.session
+
+    def events(self) -> Events:
+        reading = self.reading
+        for row in self._document() if self.is_document else reading.lines(ROW, is_row):
+            if row.type:
+                reading.label(row.type, id=row.id, timestamp=row.timestamp)
+                yield from self.message(row)
+            elif row.session_id:
+                reading.label("header", id=row.session_id, timestamp=row.start_time)
+                yield from self.header(row)
+            elif row.changes:
+                reading.label("$set")
+                yield from self.changes(row.changes)
+            elif not row.rewind_to:  # What a rewind drops was still paid for, and its tools ran.
+                yield reading.unknown(None)
+
+    def header(self, row: Row) -> Events:
+        reading, state = self.reading, self.state
+        if row.session_id and not state.has_header:
+            state.has_header, state.project_hash = True, row.project_hash
+            if self.is_nested or row.kind == "subagent":
+                reading.thread = row.session_id
+            if not self.is_nested:
+                reading.session = row.session_id
+            recorded = recorded_project(reading, self.project_folder)
+            yield from self._project(recorded or next(iter(row.directories), None))
+        yield SessionFacts(reading.key("header"), from_iso(row.start_time))
+        yield from self._title(row.summary)
+
+    def changes(self, changes: Changes) -> Events:
+        yield from self._title(changes.summary)
+        for message in changes.messages:
+            opening = head_of(message.content, 40)
+            if b"<session_context>" in opening and not self.state.has_project:
+                yield from self._project(workspace_in(text_of(message.content)))
+            elif b"<state_snapshot>" in opening and self.content:
+                key, time = self._key(message.id), from_iso(message.timestamp)
+                yield SessionFacts(key, time, "compaction", text=text_of(message.content))
+
+    def message(self, row: Row) -> Events:
+        key, time = self._key(row.id), from_iso(row.timestamp)
+        if row.type == "user":
+            if not self.state.has_project:
+                yield from self._project(workspace_in(text_in(row.content)))
+            yield from user_events(row, key, time, is_task=bool(self.reading.thread))
+        elif row.type == "gemini":
+            yield from self.response(row, key, time)
+        elif row.type in ("info", "warning", "error"):
+            text = text_in(row.content) or None
+            if row.type == "error":
+                yield Error(key, time, message=text)
+            elif text == "Request cancelled.":
+                yield Error(key, time, "aborted", text)
+            else:
+                yield SessionFacts(key, time, "bookkeeping", text=text)
+        else:
+            yield self.reading.unknown(row.type, time)
+
+    def response(self, row: Row, key: str, time: int | None) -> Events:
+        # One with neither a model nor tokens was made up locally.
+        response = key if row.model or row.tokens else None
+        if self.content:
+            for index, thought in enumerate(row.thoughts or ()):
+                text = text_of([thought.subject, thought.description])
+                yield Message(f"{key}:thought:{index}", time, "assistant", text, True, response)
+            if text := text_in(row.content):
+                yield Message(
+                    key, time, "assistant" if response else "system", text, False, response
+                )
+        if response:
+            yield Response(key, time, row.model, row.tokens.tokens() if row.tokens else Tokens())
+        for index, call in enumerate(row.tool_calls or ()):
+            call_key = self._key(call.id) if call.id else f"{key}:{index}"
+            yield from self.tool(call, call_key, time, response)
+
+    def tool(self, call: Call, key: str, time: int | None, response: str | None) -> Events:
+        project_hash = None if self.state.has_project else self.state.project_hash
+        is_described = self.content or bool(project_hash or call.agent_id)
+        event = call_of(call, key, time, content=is_described)
+        event.response = response
+        if project_hash:
+            yield from self._project(folder_with_hash(project_hash, event.paths))
+        yield event
+        if call.agent_id:
+            arguments = event.arguments
+            name = text_of(arguments.get("agent_name")) if isinstance(arguments, dict) else None
+            yield SessionFacts(
+                f"{call.agent_id}:start",
+                None,
+                "subagent",
+                thread=call.agent_id,
+                parent_thread=self.reading.thread,
+                started_by=key,
+                subagent=name or call.name,
+            )
+        if outcome := outcome_of(call):
+            output = output_of(call) if self.content else None
+            yield ToolResult(key, from_iso(call.timestamp), outcome, output)
+
+    def _document(self) -> Iterator[Row]:
+        header = self.reading.document(ROW)
+        self.reading.at({"sessionId": header.session_id, "startTime": header.start_time})
+        yield header
+        yield from filter(None, (self.reading.record(raw, ROW) for raw in header.messages))
+
+    def _project(self, path: str | None) -> Events:
+        if path:
+            self.state.has_project = True
+            yield SessionFacts(self.reading.key("project"), None, project_path=path)
+
+    def _title(self, summary: str | None) -> Events:
+        """A sub-agent's summary is its report."""
+        if summary and self.content and not self.reading.thread:
+            yield SessionFacts(self.reading.key("title"), None, "title", text=summary)
+
+    def _key(self, id: str | None) -> str:
+        """Ids are unique only within a chat."""
+        reading = self.reading
+        return f"{reading.thread or reading.session}:{id}" if id else reading.key("message")

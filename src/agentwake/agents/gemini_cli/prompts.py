@@ -1,0 +1,45 @@
+"""Telling what a person typed from the other text that Gemini CLI files under `user`."""
+
+import re
+from collections.abc import Iterator
+
+from agentwake.agents.decoding import text_of
+from agentwake.agents.gemini_cli.rows import Content, Part, Row, parts_of
+from agentwake.model import AnyEvent, Message, ToolStep
+
+_INJECTED = (
+    # After a refusal the last prompt is written again behind this, so none of it is new.
+    "<session_context>",
+    "<hook_context>",
+    "<state_snapshot>",
+    "System: Please continue.",
+    # Older releases write the built-in sub-agents' tasks into the parent's file, unmarked.
+    "Your task is to do a deep investigation of the codebase",
+    "Your task is to answer the following question about Gemini CLI",
+)
+_ADDED_CONTEXT = re.compile(r"\n(?=--- Content from referenced files ---|<hook_context>)")
+_OWN_COMMAND = re.compile(
+    r"I ran the following shell command:\s*(?:```\w*\n(.*?)\n```)?"
+    r"(?:\s*This produced the following result:\s*```\n(.*)\n```)?",
+    re.DOTALL,
+)
+
+
+def user_events(row: Row, key: str, time: int | None, *, is_task: bool) -> Iterator[AnyEvent]:
+    parts, text = parts_of(row.content), text_in(row.content)
+    # Results repeat those in `toolCalls`, and may bring an image along.
+    if not parts or (not text and any(isinstance(p, Part) and p.function_response for p in parts)):
+        return
+    if command := _OWN_COMMAND.match(text):
+        yield ToolStep(key, time, "shell", command=command[1], output=command[2])
+    elif is_task or text.lstrip().startswith(_INJECTED):
+        yield Message(key, time, "system", text)
+    else:
+        prompt, *added = _ADDED_CONTEXT.split(text, maxsplit=1)
+        yield Message(key, time, "user", text_in(row.display_content) or prompt.rstrip("\n"))
+        for context in added:
+            yield Message(f"{key}:context", time, "system", context)
+
+
+def text_in(content: Content) -> str:
+    return text_of([part if isinstance(part, str) else part.text for part in parts_of(content)])
