@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from agentwake.agents.decoding import text_of, value_of
-from agentwake.agents.keys import Repeats
 from agentwake.agents.opencode.calls import call_of, error_text, inner_steps, outcome_of, output_of
 from agentwake.agents.opencode.records import MESSAGE, PART, MessageData, Part, SessionInfo, Stored
 from agentwake.agents.opencode.stores import load
 from agentwake.agents.reading import Reading
+from agentwake.agents.repeats import Repeats
 from agentwake.agents.times import from_millis
 from agentwake.agents.tools import describe
 from agentwake.model import (
