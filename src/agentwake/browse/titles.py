@@ -1,24 +1,43 @@
 """What to call a session in a list."""
 
+from collections.abc import Iterable, Iterator
+
 from msgspec import structs
 
 from agentwake.history.transcript import Transcript, is_prompt
-from agentwake.model import MAIN_THREAD, Message, SessionFacts
+from agentwake.model import MAIN_THREAD, AnyEvent, Message, SessionFacts
 from agentwake.privacy.secrets import scrub
 
 MAX_TITLE_LENGTH = 200
 
 
+class TitleWatch:
+    """Picks up a session's title from events that are being read anyway."""
+
+    def __init__(self) -> None:
+        self._title = self._prompt = ""
+
+    def over(self, events: Iterable[AnyEvent]) -> Iterator[AnyEvent]:
+        for event in events:
+            if type(event) is SessionFacts:
+                if event.kind == "title" and event.thread == MAIN_THREAD:
+                    self._title = (event.text or "").strip() or self._title
+            elif not self._prompt and type(event) is Message and is_prompt(event):
+                self._prompt = event.text.strip()
+            yield event
+
+    @property
+    def title(self) -> str | None:
+        """The last title, or else the first prompt: scrubbed, on one line, and cut short."""
+        line = " ".join(scrub(self._title or self._prompt).split())
+        if len(line) > MAX_TITLE_LENGTH:
+            return line[: MAX_TITLE_LENGTH - 1].rstrip() + "…"
+        return line or None
+
+
 def title_of(transcript: Transcript) -> str | None:
-    """The session's last title, or else its first prompt: scrubbed, on one line, and cut short."""
     main = [source for source in transcript.sources if MAIN_THREAD in source[1].threads]
-    title = prompt = ""
-    for event in structs.replace(transcript, sources=main).events():
-        if type(event) is SessionFacts and event.kind == "title" and event.thread == MAIN_THREAD:
-            title = (event.text or "").strip() or title
-        elif not prompt and type(event) is Message and is_prompt(event):
-            prompt = event.text.strip()
-    line = " ".join(scrub(title or prompt).split())
-    if len(line) > MAX_TITLE_LENGTH:
-        return line[: MAX_TITLE_LENGTH - 1].rstrip() + "…"
-    return line or None
+    watch = TitleWatch()
+    for _ in watch.over(structs.replace(transcript, sources=main).events()):
+        pass
+    return watch.title

@@ -11,6 +11,7 @@ from rich.text import Text
 from agentwake.cli.output import one_line
 from agentwake.usage import wording
 from agentwake.usage.summary import Priced, Row, grouped
+from agentwake.usage.wording import plural
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _CHART_HEIGHT = 3
@@ -35,8 +36,8 @@ class Recent(NamedTuple):
 def headline(totals: Row, first: date, last: date) -> Iterator[Text]:
     period = f"{first} to {last}"
     spend = "No priced usage" if totals["cost_usd"] is None else wording.marked_cost(totals)
-    yield Text.assemble((spend, "bold"), f" in {_plural((last - first).days + 1, 'day')}, {period}")
-    facts = [_plural(totals["sessions"], "session"), _plural(totals["user_messages"], "prompt")]
+    yield Text.assemble((spend, "bold"), f" in {plural((last - first).days + 1, 'day')}, {period}")
+    facts = [plural(totals["sessions"], "session"), plural(totals["user_messages"], "prompt")]
     if tokens := wording.all_tokens(totals):
         facts.append(f"{wording.short_count(tokens)} tokens")
     if (rate := wording.cache_hit_rate(totals)) is not None:
@@ -113,7 +114,3 @@ def _breakdown(priced: list[Priced], dimension: str, zone: tzinfo | None, width:
         label.truncate(room, overflow="ellipsis", pad=True)
         lines.append(label.append(f" {cost}"))
     return lines
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

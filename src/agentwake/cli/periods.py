@@ -1,7 +1,7 @@
-"""The values of `--timezone`, `--since` and `--until`."""
+"""The values of `--timezone`, `--since` and `--until`, and times as commands write them."""
 
 import re
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 import click
 
@@ -39,6 +39,15 @@ def boundary(text: str | None, zone: tzinfo | None, flag: str) -> int | None:
             f"{text!r} is not a date (2026-01-31), a time (2026-01-31T09:00), today, 7d or 12h"
         )
         raise click.BadParameter(message, param_hint=flag) from None
+
+
+def clock(moment: int, zone: tzinfo | None) -> str:
+    return f"{datetime.fromtimestamp(moment // SECOND, zone):%Y-%m-%d %H:%M}"
+
+
+def iso_time(moment: int) -> str:
+    seconds, microseconds = divmod(moment, SECOND)
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}.{microseconds // 1000:03}Z"
 
 
 def _day_or_moment(text: str, now: datetime) -> date:

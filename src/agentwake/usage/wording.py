@@ -9,6 +9,10 @@ def count(value: int | None) -> str:
     return UNKNOWN if value is None else f"{value:,}"
 
 
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def short_count(value: float | None) -> str:
     if value is None:
         return UNKNOWN

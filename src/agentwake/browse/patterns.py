@@ -1,0 +1,119 @@
+"""What is searched for, and a quick test of raw JSON that rules most files out."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import re2
+from msgspec import Struct
+
+from agentwake.errors import AgentwakeError
+
+MAX_PATTERN_LENGTH = 1000
+
+_LETTER = re.compile(r"(?is)ss|.")
+_WORD = re.compile(r"[\w\x80-\U0010ffff]+")
+# Between two words, raw JSON can have escapes, escaped again, and tags that a reader takes out.
+_GAP = r"(?:\W|\\[nrtbf]|\\u[[:xdigit:]]{4}|<[\w/-]+>)+"
+_NON_ASCII_ESCAPE = r"\\u(?:[1-9a-f]|0[1-9a-f]|00[89a-f])"
+# The letters beyond ASCII that are another case of ASCII ones.
+_OTHER_CASES = {"s": "\u017f", "k": "\u212a", "ss": "\u00df\u1e9e"}
+_REGEX_TOKEN = re.compile(
+    r"(?s)\\[xpP]\{.*?\}|\\x..|\\[pP].|\\\d+|\\Q.*?(?:\\E|\Z)|\\."
+    r"|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*\]|\{[\d,]+\}|."
+)
+
+
+class Pattern(Struct, frozen=True):
+    """Literal text or an RE2 expression, in any letter case. It can go to another process."""
+
+    text: str
+    is_regex: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.text) <= MAX_PATTERN_LENGTH:
+            raise AgentwakeError(f"give 1 to {MAX_PATTERN_LENGTH:,} characters to search for")
+        try:
+            _matcher(self)
+        except UnicodeError:
+            raise AgentwakeError("the text to search for is not valid UTF-8") from None
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+            raise AgentwakeError(f"not a valid regular expression: {cause}") from None
+
+    def find(self, text: str) -> tuple[int, int] | None:
+        """The start and end of the first match."""
+        data = text.encode()
+        if not (match := _matcher(self).search(data)):
+            return None
+        start, end = (len(data[:offset].decode(errors="ignore")) for offset in match.span())
+        return start, end
+
+    def may_be_in(self, blocks: Iterable[bytes]) -> bool:
+        """False only if no string in these whole lines of JSON can match, however it is escaped."""
+        signs = _signs(self)
+        return signs is None or any(sign.search(block) for block in blocks for sign in signs)
+
+
+@lru_cache(maxsize=1)
+def _matcher(pattern: Pattern) -> Any:
+    return _compile(f"(?m){pattern.text}" if pattern.is_regex else _literal(pattern.text))
+
+
+def _compile(expression: str, *, as_bytes: bool = False) -> Any:
+    options = re2.Options()
+    options.case_sensitive, options.log_errors = False, False
+    if as_bytes:
+        # RE2 skips ahead to a first word only if its other cases are all ASCII: four times as fast.
+        options.encoding = re2.Options.Encoding.LATIN1
+    return re2.compile(expression.encode(), options)
+
+
+def _literal(text: str) -> str:
+    """RE2 folds single letters only, and the capital of ß is SS."""
+    letters = _LETTER.findall(text)
+    return "".join("(?:ss|ß)" if x.casefold() == "ss" else re2.escape(x) for x in letters)
+
+
+@lru_cache(maxsize=1)
+def _signs(pattern: Pattern) -> list[Any] | None:
+    """Expressions of which raw JSON matches at least one if it holds the pattern."""
+    phrases = _required_phrases(pattern.text) if pattern.is_regex else [pattern.text]
+    choices = [_WORD.findall(phrase) for phrase in phrases]
+    if not all(choices):
+        return None
+    return [sign for words in choices for sign in _signs_of(words)]
+
+
+def _signs_of(words: list[str]) -> Iterator[Any]:
+    """The words as they are, or else one of their letters in a disguise."""
+    letters = "".join(words)
+    folded = letters.casefold()
+    others = "".join(cases for letter, cases in _OTHER_CASES.items() if letter in folded)
+    codes = "|".join(f"{code:04x}" for code in set(map(ord, folded + folded.upper() + others)))
+    if letters.isascii():
+        yield _compile(_GAP.join(words), as_bytes=True)
+        yield from (_compile(letter, as_bytes=True) for letter in others)
+    else:
+        yield _compile(_GAP.join(map(_literal, words)))
+        yield _compile(_NON_ASCII_ESCAPE, as_bytes=True)
+    yield _compile(rf"\\u(?:{codes})", as_bytes=True)
+
+
+def _required_phrases(expression: str) -> list[str]:
+    """For each alternative of an expression, the longest plain text that a match must hold."""
+    alternatives, depth = [[""]], 0
+    for token in _REGEX_TOKEN.findall(expression):
+        phrases = alternatives[-1]
+        depth += (token == "(") - (token == ")")
+        if token == "|" and not depth:
+            alternatives.append([""])
+        elif not depth and (token.isalnum() or token in " _-/:=,'\""):
+            phrases[-1] += token
+        else:
+            # A flag group or an empty quotation may stand between a letter and its repetition.
+            if token[0] in "?*{" or token.startswith(r"\Q") or token == "(":
+                phrases[-1] = phrases[-1][:-1]
+            phrases.append("")
+    return [max(phrases, key=len) for phrases in alternatives]
