@@ -16,7 +16,13 @@ _BUILT_IN = (
     "codex_cli:CodexCli",
     "copilot_cli:CopilotCli",
     "gemini_cli:GeminiCli",
+    "claude_desktop:ClaudeDesktop",
+    "vscode_copilot:VscodeCopilot",
+    "windsurf:Windsurf",
     "opencode:Opencode",
+    "cline:Cline",
+    "cline:RooCode",
+    "cline:KiloCode",
 )
 
 

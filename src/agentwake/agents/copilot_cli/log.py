@@ -83,7 +83,10 @@ class EventLog:
 
     def start(self, row: Row, key: str, time: int | None) -> Events:
         yield from self.context(row, key, time)
-        if self.content or not row.data.context:
+        yield from self.workspace(row)
+
+    def workspace(self, start: Row) -> Events:
+        if self.content or not start.data.context:
             from agentwake.agents.copilot_cli.workspace import workspace_facts
 
             yield from workspace_facts(self.reading)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from agentwake.agents.copilot_cli.rows import ModelMetrics
+from agentwake.agents.tokens import added
 from agentwake.model import RunningTotal, Tokens
 
 
@@ -27,7 +28,7 @@ class Shutdowns(Struct):
         self.responses = self.output = 0
 
     def add_compaction(self, model: str, tokens: Tokens) -> None:
-        self.new_compactions[model] = _sum(tokens, self.new_compactions.get(model))
+        self.new_compactions[model] = added(tokens, self.new_compactions.get(model))
 
     def totals(
         self, key: str, time: int | None, metrics: dict[str, ModelMetrics]
@@ -35,12 +36,12 @@ class Shutdowns(Struct):
         if not self._carries_on(metrics):
             self.series, self.compactions = key, {}
         for model, tokens in self.new_compactions.items():
-            self.compactions[model] = _sum(tokens, self.compactions.get(model))
+            self.compactions[model] = added(tokens, self.compactions.get(model))
         self.previous, self.new_compactions = metrics, {}
         self.start_run()
         used = {model: figures.usage.tokens() for model, figures in metrics.items()}
         for model in used | self.compactions:
-            tokens = _sum(used.get(model, Tokens()), self.compactions.get(model))
+            tokens = added(used.get(model, Tokens()), self.compactions.get(model))
             yield RunningTotal(f"{key}:{model}", time, model or None, tokens, series=self.series)
 
     def _carries_on(self, metrics: dict[str, ModelMetrics]) -> bool:
@@ -66,8 +67,3 @@ def _requests(metrics: ModelMetrics) -> int:
 def _has_fallen(before: ModelMetrics, now: ModelMetrics) -> bool:
     input_fell = (now.usage.input_tokens or 0) < (before.usage.input_tokens or 0)
     return input_fell or _output(now) < _output(before)
-
-
-def _sum(tokens: Tokens, more: Tokens | None) -> Tokens:
-    pairs = zip(structs.astuple(tokens), structs.astuple(more or Tokens()), strict=True)
-    return Tokens(*(first if second is None else (first or 0) + second for first, second in pairs))

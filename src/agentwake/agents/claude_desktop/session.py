@@ -1,0 +1,52 @@
+"""A session's file, read as Claude Code's, with the app's metadata laid over it."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from agentwake.agents.claude_code.transcript import Transcript
+from agentwake.agents.claude_desktop.audit import AuditLog
+from agentwake.agents.homes import printable
+from agentwake.agents.reading import Reading
+from agentwake.agents.times import from_millis
+from agentwake.model import AnyEvent, Origin, SessionFacts
+
+
+class Metadata(Struct, rename="camel"):
+    title: str | None = None
+    created_at: float | None = None
+    user_selected_folders: list[str] = []
+
+
+METADATA = Decoder(Metadata)
+
+
+def read_session(reading: Reading) -> Iterator[AnyEvent]:
+    path = PurePath(reading.source.path)
+    is_audit = path.name == "audit.jsonl" and path.parent.name.startswith("local_")
+    folder = path.parent if is_audit else _session_folder(path)
+    session = printable(folder.name).removeprefix("local_").removeprefix("ditto_")
+    transcript = (AuditLog if is_audit else Transcript)(reading, session)
+    metadata = None if transcript.thread else reading.side_document(METADATA, f"{folder}.json")
+    if metadata:
+        yield SessionFacts(
+            f"{session}:metadata",
+            from_millis(metadata.created_at),
+            "title" if metadata.title else "context",
+            project_path=next(iter(metadata.user_selected_folders), None),
+            text=metadata.title,
+            origin=Origin(printable(f"{folder}.json"), 1, "metadata"),
+        )
+    for event in transcript.events():
+        if type(event) is SessionFacts:
+            if event.kind == "title" and metadata and metadata.title:
+                continue
+            # The working directory is the sandbox's, not the person's project.
+            event.project_path = None
+        yield event
+
+
+def _session_folder(transcript: PurePath) -> PurePath:
+    return next(folder for folder in transcript.parents if folder.name == ".claude").parent

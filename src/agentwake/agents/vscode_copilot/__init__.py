@@ -1,0 +1,61 @@
+"""Copilot Chat in VS Code: a document per session, or a log of its changes, and two more copies."""
+
+import os
+from collections.abc import Iterator
+
+import apsw
+
+from agentwake.agents.agent import Agent
+from agentwake.agents.databases import known_tables
+from agentwake.agents.editors import in_editors
+from agentwake.agents.finder import Finder, Source
+from agentwake.agents.reading import Reading
+from agentwake.model import AnyEvent
+
+_CHAT_FOLDERS = (
+    "workspaceStorage/*/chatSessions",
+    "globalStorage/emptyWindowChatSessions",
+    "globalStorage/transferredChatSessions",
+)
+_TRANSCRIPTS = "workspaceStorage/*/GitHub.copilot-chat/transcripts/*.jsonl"
+_TRACES = "globalStorage/github.copilot-chat/agent-traces.db"
+
+
+class VscodeCopilot(Agent):
+    name = "vscode_copilot"
+    title = "Copilot in VS Code"
+    aliases = ("vscode", "copilot_chat")
+    input_includes_cache = True
+    locations = in_editors("")
+    knows = ("prompts", "responses", "tools", "results", "times", "models")
+    checked_on_real_files = True
+
+    def sources(self, root: str, finder: Finder) -> Iterator[Source]:
+        yield from finder.files(root, _TRANSCRIPTS)
+        for pattern in _CHAT_FOLDERS:
+            for folder in finder.paths(root, pattern):
+                for chat in finder.walk(folder, ".json", ".jsonl"):
+                    yield chat.ranked(2 if chat.path.lower().endswith(".jsonl") else 1)
+        # Traces only add usage to a chat, so no chat may outrank them.
+        for traces in finder.files(root, _TRACES):
+            yield from (part.ranked(2) for part in finder.conversations(traces, _traced_sessions))
+
+    def read(self, reading: Reading) -> Iterator[AnyEvent]:
+        if reading.source.part:
+            from agentwake.agents.vscode_copilot.traces import read_traces
+
+            return read_traces(reading)
+        if os.path.basename(os.path.dirname(reading.source.path)) == "transcripts":
+            from agentwake.agents.vscode_copilot.transcript import Transcript
+
+            return Transcript(reading).events()
+        from agentwake.agents.vscode_copilot.chat import read_chat
+
+        return read_chat(reading)
+
+
+def _traced_sessions(connection: apsw.Connection) -> Iterator[tuple[str, str, None]]:
+    query = """SELECT chat_session_id, count(*) || ':' || total(start_time_ms) FROM spans
+               WHERE operation_name = 'chat' AND chat_session_id <> '' GROUP BY 1"""
+    if known_tables(connection, "spans"):
+        yield from ((str(session), mark, None) for session, mark in connection.execute(query))
