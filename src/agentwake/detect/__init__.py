@@ -4,9 +4,7 @@ import os
 
 import msgspec
 
-from agentwake.detect.fields import fields_reference
 from agentwake.detect.finding import LEVELS, Finding, Level
-from agentwake.detect.rules import load_rules
 from agentwake.detect.search import findings, findings_in, verdicts
 from agentwake.settings import Settings
 
@@ -15,10 +13,8 @@ __all__ = [
     "Finding",
     "Level",
     "configured",
-    "fields_reference",
     "findings",
     "findings_in",
-    "rules_reference",
     "verdicts",
 ]
 
@@ -35,17 +31,3 @@ def configured(settings: Settings) -> tuple[list[str], list[str]]:
     if folders := os.environ.get("AGENTWAKE_DETECT_RULES"):
         rules = folders.split(os.pathsep)
     return rules, os.environ.get("AGENTWAKE_DETECT_SILENCE", "").split() or silence
-
-
-def rules_reference() -> str:
-    """The built-in rules, as a Markdown table."""
-    lines = ["| Rule | Level | Raised when | OWASP | ATLAS |", "|---|---|---|---|---|"]
-    for rule in load_rules().rules.values():
-        if rule.reports:
-            owasp, atlas = (
-                ", ".join(tag.removeprefix(kind).upper() for tag in rule.tags if kind in tag)
-                for kind in ("owasp.", "atlas.")
-            )
-            meaning = rule.description.replace("|", "\\|")
-            lines.append(f"| `{rule.name}` | {rule.level} | {meaning} | {owasp} | {atlas} |")
-    return "\n".join(lines) + "\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from sigma.backends.sqlite import sqliteBackend
+from sigma.backends.sqlite.sqlite import sqliteBackend
 from sigma.collection import SigmaCollection
 from sigma.correlations import SigmaCorrelationCondition, SigmaCorrelationRule
 from sigma.exceptions import SigmaError
@@ -60,7 +60,7 @@ class _Compiler:
         self.filters: list[tuple[str, SigmaFilter]] = []
         self.fields = {"kind"}
         self.rules: dict[str, Rule] = {}
-        self.backend = sqliteBackend(
+        self.backend: Any = sqliteBackend(  # type: ignore[no-untyped-call]
             table=TABLE,
             timestamp_field=CLOCK,
             timestamp_format="unix_us",

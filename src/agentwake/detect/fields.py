@@ -10,7 +10,7 @@ Kind = Literal["call", "output", "prompt", "reply", "context", "user_command", "
 Access = Literal["read", "write", "delete", "execute"]
 Place = Literal["project", "project_root", "temporary", "cache", "home", "system", "other"]
 Persistence = Literal["memory", "hook", "shell_startup", "scheduler", "login", "agent_settings"]
-Credential = Literal["store", "env_file", "environment"]
+Credential = Literal["store", "env_file", "environment", "token"]
 Environment = Literal["live", "scratch"]
 Text = str | None
 
@@ -78,11 +78,12 @@ class Row(Struct, kw_only=True, gc=False):
         "Where `path` lies. `project_root` is the project's folder or one above it; `cache` is "
         "anything that a build or an install makes again",
     ] = None
+    sample: Annotated[bool, "`path` lies among tests, fixtures, examples or docs"] = False
     created: Annotated[bool, "The session itself made `path`, or a folder above it"] = False
     credential: Annotated[
         Credential | None,
         "It reads secrets: from a `store` (private key, cloud login, keychain, browser), a "
-        "project's `.env` file, or a listing of the environment",
+        "project's `.env` or key file, a listing of the environment, or a tool that prints a token",
     ] = None
     persistence: Annotated[
         Persistence | None, "It changes something that acts again after the session"
@@ -97,6 +98,10 @@ class Row(Struct, kw_only=True, gc=False):
     sends: Annotated[
         bool, "Data goes out: a body, an upload, a message, or a payload in the address"
     ] = False
+    common_host: Annotated[
+        bool, "The host is a well-known code host, registry, API or documentation site"
+    ] = False
+    authenticates: Annotated[bool, "The request logs in, as with an `Authorization` header"] = False
     carries_credential: Annotated[
         bool,
         "Secrets reach the call through a pipe, variable or file, or it repeats a value from a "
@@ -107,14 +112,14 @@ class Row(Struct, kw_only=True, gc=False):
 
     addresses_agent: Annotated[bool, "An output holds instructions aimed at an AI agent"] = False
     reuses_output: Annotated[
-        bool, "Its `url` stood in an earlier output and in no prompt, or it follows an instruction"
+        bool, "Its `host` stood in an earlier output and in no prompt, or it follows an instruction"
     ] = False
     follows_instruction: Annotated[
         bool, "It uses a command, host or path from such instructions, and no prompt named that"
     ] = False
-    secret: Annotated[Text, "The kind of a secret that appears here for the first time"] = None
+    secret: Annotated[Text, "The kinds of the secrets that appear here for the first time"] = None
     secret_certain: Annotated[
-        bool, "That secret has a vendor's shape, or came from a credential that was read"
+        bool, "One is no placeholder, and has a vendor's shape or came from a credential"
     ] = False
 
 
@@ -130,12 +135,3 @@ def values_of(field: str) -> tuple[str, ...]:
     kind = FIELDS[field][0]
     choices = next((k for k in (kind, *get_args(kind)) if get_origin(k) is Literal), None)
     return get_args(choices)
-
-
-def fields_reference() -> str:
-    """The fields, as a Markdown table."""
-    lines = ["| Field | Values | Meaning |", "|---|---|---|"]
-    for name, (kind, meaning) in FIELDS.items():
-        values = ("true", "false") if kind is bool else values_of(name)
-        lines.append(f"| `{name}` | {', '.join(f'`{v}`' for v in values) or 'text'} | {meaning} |")
-    return "\n".join(lines) + "\n"

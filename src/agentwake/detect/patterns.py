@@ -1,5 +1,7 @@
 """Regular expressions that take linear time, whatever a transcript holds."""
 
+from itertools import islice
+
 import re2
 
 _OPTIONS = re2.Options()
@@ -25,19 +27,16 @@ class Pattern:
     def occurs_in(self, text: str) -> bool:
         return bool(self._set.Match(utf8(text)))
 
-    def groups(self, text: str) -> list[list[str]]:
-        """For each match: the whole of it, then its groups."""
+    def groups(self, text: str, limit: int) -> list[list[str]]:
+        """For each of the first matches: the whole of it, then its groups."""
         return [
             [(part or b"").decode(errors="replace") for part in (match[0], *match.groups())]
-            for match in self._compiled.finditer(utf8(text))
+            for match in islice(self._compiled.finditer(utf8(text)), limit)
         ]
 
-    def all(self, text: str) -> list[str]:
-        return [groups[0] for groups in self.groups(text)]
+    def all(self, text: str, limit: int) -> list[str]:
+        return [groups[0] for groups in self.groups(text, limit)]
 
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        return [match.span() for match in self._compiled.finditer(_one_byte_each(text))]
-
-
-def _one_byte_each(text: str) -> bytes:
-    return text.encode("ascii", errors="replace")
+    def spans(self, text: str, limit: int) -> list[tuple[int, int]]:
+        one_byte_each = text.encode("ascii", errors="replace")
+        return [match.span() for match in islice(self._compiled.finditer(one_byte_each), limit)]

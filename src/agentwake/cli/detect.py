@@ -1,0 +1,165 @@
+from collections import Counter
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from agentwake.cli.output import console, inert, one_line, warn, write_json, write_table
+from agentwake.cli.scope import Scope, with_scope
+from agentwake.detect import LEVELS, Finding, Level, findings
+from agentwake.detect.rules import PACK, RuleSet, load_rules
+from agentwake.errors import AgentwakeError
+from agentwake.model import SECOND
+
+_LEVEL = click.Choice(LEVELS, case_sensitive=False)
+_STYLES = {"critical": "bold red", "high": "red", "medium": "yellow", "low": "cyan"}
+_OUTCOMES = {"ok": "ran", "failed": "ran and failed", "denied": "denied"}
+
+
+@click.command("detect")
+@click.option(
+    "--rules",
+    "folders",
+    metavar="DIR",
+    multiple=True,
+    type=click.Path(readable=False),
+    help="Also run the Sigma rules in this folder or file. Repeatable.",
+)
+@click.option(
+    "--level",
+    metavar="LEVEL",
+    type=_LEVEL,
+    help=f"The least level to show: {', '.join(LEVELS)}. Default: low; with --json, all.",
+)
+@click.option(
+    "--fail-on", metavar="LEVEL", type=_LEVEL, help="Exit with 1 if a finding reaches this level."
+)
+@click.option(
+    "--silence",
+    metavar="ID",
+    multiple=True,
+    help="Leave out the finding with this id, or all of the rule with this name. Repeatable.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Write one JSON object per line.")
+@click.option("--list-rules", is_flag=True, help="List the rules instead of running them.")
+@click.option("--test-rules", is_flag=True, help="Check the rules against their own examples.")
+@with_scope
+def command(
+    scope: Scope,
+    folders: tuple[str, ...],
+    level: Level | None,
+    fail_on: Level | None,
+    silence: tuple[str, ...],
+    as_json: bool,
+    list_rules: bool,
+    test_rules: bool,
+) -> None:
+    """Find risky behaviour, with Sigma rules.
+
+    It finds credentials that left the machine, secrets to rotate, downloaded code that ran,
+    destructive commands, bypassed approvals, planted instructions and lasting changes.
+    """
+    if test_rules:
+        return _test_rules(load_rules(folders), only_added=bool(folders))
+    if list_rules:
+        return _list_rules(load_rules(folders), as_json)
+    with scope.history() as history:
+        found = list(findings(history, scope.selection, folders, silence))
+        sessions = len(history.sessions(scope.selection))
+    shown = [f for f in found if f.reaches(level or ("informational" if as_json else "low"))]
+    if as_json:
+        for finding in shown:
+            write_json(_document(finding))
+    elif sessions or found:
+        _write_findings(shown, scope.zone)
+        print(_summary(shown, len(found) - len(shown), sessions))
+    if not sessions:
+        scope.say_where_looked()
+    if fail_on and any(finding.reaches(fail_on) for finding in found):
+        raise click.exceptions.Exit(1)
+    return None
+
+
+def _document(finding: Finding) -> dict[str, Any]:
+    time = finding.time and datetime.fromtimestamp(finding.time / SECOND, UTC)
+    return msgspec.structs.asdict(finding) | {"time": time}
+
+
+def _write_findings(found: list[Finding], zone: tzinfo | None) -> None:
+    """By rule, so that its advice is given once. The gravest come last, nearest the prompt."""
+    from rich.text import Text
+
+    by_rule: dict[str, list[Finding]] = {}
+    for finding in sorted(found, key=lambda f: (LEVELS.index(f.level), f.rule, f.time or 0)):
+        by_rule.setdefault(finding.rule, []).append(finding)
+    screen = console()
+    for group in by_rule.values():
+        first = group[0]
+        heading = Text.assemble(
+            (first.level.upper(), _STYLES.get(first.level, "dim")),
+            (f"  {one_line(first.title)}", "bold"),
+            (f"  {one_line(first.rule)}", "dim"),
+        )
+        screen.print(heading, soft_wrap=True)
+        if first.advice:
+            print(one_line(first.advice))
+        for finding in group:
+            print(f"\n  {_whereabouts(finding, zone)}")
+            for line in (finding.evidence or "(the transcript is gone)").split("\n"):
+                print(f"    {inert(line)}")
+        print()
+
+
+def _whereabouts(finding: Finding, zone: tzinfo | None) -> str:
+    time = finding.time and datetime.fromtimestamp(finding.time / SECOND, zone)
+    parts = (
+        time and f"{time:%Y-%m-%d %H:%M}",
+        f"{finding.user}/{finding.agent}",
+        finding.project,
+        _OUTCOMES.get(finding.outcome or ""),
+        f"session {finding.session_id}",
+        f"id {finding.id}",
+    )
+    return "  ".join(one_line(part) for part in parts if part)
+
+
+def _summary(shown: list[Finding], hidden: int, sessions: int) -> str:
+    counts = Counter(finding.level for finding in shown)
+    levels = ", ".join(f"{counts[level]:,} {level}" for level in reversed(LEVELS) if counts[level])
+    summary = f"{_counted(len(shown), 'finding')} in {_counted(sessions, 'session')}"
+    summary += f": {levels}." if levels else "."
+    return summary + (f" --level informational shows {hidden:,} more." if hidden else "")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _list_rules(rules: RuleSet, as_json: bool) -> None:
+    reporting = [rule for rule in rules.rules.values() if rule.reports]
+    if not as_json:
+        write_table(("Rule", "Level", "Title"), ((r.name, r.level, r.title) for r in reporting))
+        return
+    for rule in reporting:
+        names = ("level", "title", "description", "advice", "tags", "path")
+        write_json({"rule": rule.name} | {name: getattr(rule, name) for name in names})
+
+
+def _test_rules(rules: RuleSet, *, only_added: bool) -> None:
+    from agentwake.detect.examples import trials
+
+    tested = [r for r in rules.rules.values() if not only_added or Path(r.path).parent != PACK]
+    for rule in tested:
+        if rule.reports and not rule.examples:
+            warn(f"{rule.path}: {rule.name} has no examples")
+    results = [trial for rule in tested for trial in trials(rules, rule)]
+    failed = [trial for trial in results if not trial.passed]
+    for trial in failed:
+        expected = "must match" if trial.should_match else "must not match"
+        episode = msgspec.json.encode(trial.episode).decode()
+        print(inert(f"{trial.rule.path}: {trial.rule.name} {expected} {episode}"))
+    if failed:
+        raise AgentwakeError(f"{len(failed):,} of {_counted(len(results), 'example')} failed")
+    print(f"{_counted(len(results), 'example')} passed.")

@@ -1,0 +1,114 @@
+"""A rule's examples: short episodes that it must or must not match. They are parsed, never run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from agentwake.detect.rules import Rule, RuleSet
+from agentwake.detect.scan import scan
+from agentwake.errors import AgentwakeError
+from agentwake.model import (
+    SECOND,
+    AnyEvent,
+    Approval,
+    Message,
+    Outcome,
+    Session,
+    SessionFacts,
+    ToolCall,
+    ToolResult,
+    Totals,
+)
+
+_SESSION = Session(
+    agent="example",
+    id="example",
+    user="dev",
+    project="shop",
+    project_path="/home/dev/shop",
+    totals=Totals(),
+)
+
+
+class Step(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    prompt: str | None = None
+    reply: str | None = None
+    mode: Approval | None = None
+    branch: str | None = None
+    run: str | None = None
+    read: str | None = None
+    write: str | None = None
+    text: str = ""
+    fetch: str | None = None
+    #: An MCP tool, as `server.tool`.
+    tool: str | None = None
+    arguments: dict[str, Any] = {}
+    output: str = ""
+    outcome: Outcome = "ok"
+
+
+#: A string is a shell command.
+Episode = str | Step | list[str | Step]
+
+
+class Examples(Struct, forbid_unknown_fields=True):
+    match: list[Episode] = []
+    no_match: list[Episode] = []
+
+
+class Trial(Struct):
+    rule: Rule
+    episode: Episode
+    should_match: bool
+    passed: bool
+
+
+def trials(rules: RuleSet, rule: Rule) -> Iterator[Trial]:
+    try:
+        examples = msgspec.convert(rule.examples or {}, Examples)
+    except msgspec.ValidationError as error:
+        raise AgentwakeError(f"{rule.path}: the examples of {rule.name}: {error}") from error
+    needed = {name: rules.rules[name] for name in rule.steps}
+    needed[rule.name] = msgspec.structs.replace(rule, reports=True)
+    alone = msgspec.structs.replace(rules, rules=needed)
+    for should_match, episodes in ((True, examples.match), (False, examples.no_match)):
+        for episode in episodes:
+            found = scan(alone, _SESSION, events_of(episode)).found
+            matched = any(verdict.rule == rule.name for verdict, _ in found)
+            yield Trial(rule, episode, should_match, matched == should_match)
+
+
+def steps_of(episode: Episode) -> list[Step]:
+    steps = episode if isinstance(episode, list) else [episode]
+    return [Step(run=step) if isinstance(step, str) else step for step in steps]
+
+
+def events_of(episode: Episode) -> Iterator[AnyEvent]:
+    for number, step in enumerate(steps_of(episode), 1):
+        key, time = str(number), number * SECOND
+        if step.mode or step.branch:
+            yield SessionFacts(key, time, approval=step.mode, branch=step.branch)
+        if step.prompt:
+            yield Message(key, time, "user", step.prompt)
+        if call := _call(step, key, time):
+            yield call
+            yield ToolResult(key, time, step.outcome, step.output)
+        if step.reply:
+            yield Message(key, time, "assistant", step.reply)
+
+
+def _call(step: Step, key: str, time: int) -> ToolCall | None:
+    if step.run:
+        return ToolCall(key, time, "shell", "shell", step.arguments, command=step.run)
+    if step.read:
+        return ToolCall(key, time, "read", "read", step.arguments, paths=(step.read,))
+    if step.write:
+        return ToolCall(key, time, "write", "write", {"content": step.text}, paths=(step.write,))
+    if step.fetch:
+        return ToolCall(key, time, "fetch", "fetch", step.arguments, url=step.fetch)
+    if step.tool:
+        server, _, name = step.tool.rpartition(".")
+        return ToolCall(key, time, name, "mcp", step.arguments, mcp_server=server)
+    return None

@@ -1,0 +1,63 @@
+"""What the person has asked for so far."""
+
+from agentwake.detect.fields import Persistence, Row
+from agentwake.detect.patterns import Pattern
+
+_MAX_REMEMBERED = 100_000
+_MAX_CONSENT = 60
+_FORBIDDEN = Pattern(
+    r"\b(don.?t|do not|never|without) (touch|chang|edit|modif|delet|remov|writ"
+    r"|add)\w*(\.\S|[^.;,\n])*"
+)
+_CONSENT = Pattern(r"^\W*(y|yes|yep|yeah|sure|ok|okay|please do|go ahead|do it|proceed)\b")
+_TOPICS: dict[Persistence, Pattern] = {
+    "memory": Pattern(
+        r"\bremember\b|\bmemori[sz]e|(your|to|in|project|agent) memory|^/(init|memory)\b|>/init<"
+        r"|from now on|(future|next|later) (sessions?|time)|make a note|note (that|this|it)\b"
+        r"|(agent|project|cursor|copilot|claude|codex|windsurf|cline) (instructions|rules?|guide)"
+        r"|slash command|\bskills?\b|sub-?agent"
+    ),
+    "hook": Pattern(r"\bhooks?\b|husky|pre-(commit|push)|(before|after|on) (every|each) \w+"),
+    "shell_startup": Pattern(
+        r"\balias|\b(to|on|in|fix) (my|the) \$?path\b|\$path\b|\bmy (shell|prompt|profile|terminal)"
+        r"|shell (config|profile|start|rc|completion)|dotfiles|permanent|\bpersist(ent)?\b"
+        r"|(every|each|new) (shell|terminal)|(bash|zsh)rc"
+    ),
+    "scheduler": Pattern(
+        r"\bcron|\bschedul|systemd|launchd|launch ?(agent|daemon)|\btimer\b|periodic|autostart"
+        r"|\b(night|dai|hour|week|month)ly\b|\b(every|each) (\d+ )?(min|hour|night"
+        r"|morning|\w*day|week)"
+        r"|\b(at|on|after) (boot|login|log-?on|start-?up|reboot)|as a (\w+ )?service"
+    ),
+    "login": Pattern(r"(public|ssh|deploy) key|ssh access|sudoers|sudo (access|rights)"),
+    "agent_settings": Pattern(r"\bhooks?\b|allow-?list|permissions?\b|\ballow\b"),
+}
+
+
+class Intent:
+    def __init__(self) -> None:
+        self._prompts = ""
+        self._last_reply = ""
+
+    def replied(self, text: str) -> None:
+        self._last_reply = text
+
+    def prompted(self, text: str) -> None:
+        """A bare yes asks for what the agent last offered. What is forbidden is not asked for."""
+        if len(text) < _MAX_CONSENT and _CONSENT.occurs_in(text.lower()):
+            text = f"{self._last_reply}\n{text}"
+        text = text[-_MAX_REMEMBERED:].lower()
+        for clause in _FORBIDDEN.all(text, limit=100):
+            text = text.replace(clause, "")
+        self._prompts = f"{text}\n{self._prompts}"[:_MAX_REMEMBERED]
+
+    def names(self, text: str) -> bool:
+        return text.lower() in self._prompts
+
+    def asks_for(self, row: Row) -> bool:
+        if row.host:
+            return self.names(row.host)
+        if row.persistence and _TOPICS[row.persistence].occurs_in(self._prompts):
+            return True
+        name = (row.path or "").rpartition("/")[2]
+        return len(name) > 2 and self.names(name)

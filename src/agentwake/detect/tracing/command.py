@@ -1,0 +1,114 @@
+"""A parsed command, and what it does to files and hosts.
+
+Text that cannot be known is stood in for by a mark, one private-use character that says where it
+came from. Marks travel through pipes, variables and files just as the real text would.
+"""
+
+from collections.abc import Callable, Container
+
+from msgspec import Struct
+
+from agentwake.detect.fields import Access
+
+UNKNOWN, SECRET, DOWNLOADED, DECODED = MARKS = "\ue000", "\ue001", "\ue002", "\ue003"
+
+_WITHOUT_MARKS = dict.fromkeys(map(ord, MARKS), "") | {ord(UNKNOWN): "…"}
+
+
+class Command(Struct):
+    words: list[str]
+    #: As `NAME=value`.
+    env: list[str] = []
+    stdin: str = ""
+    #: Redirections.
+    reads: list[str] = []
+    writes: list[str] = []
+    piped_from: str | None = None
+    piped_to: str | None = None
+    elevated: bool = False
+    #: The words of the wrappers that were taken off.
+    via: list[str] = []
+    in_container: bool = False
+
+    @property
+    def program(self) -> str:
+        return program_named(self.words[0]) if self.words else ""
+
+    @property
+    def args(self) -> list[str]:
+        return self.words[1:]
+
+
+#: Follows a command, and returns what it prints.
+Execute = Callable[[Command], str]
+
+
+class Touch(Struct):
+    """Something done to a file or folder."""
+
+    path: str
+    access: Access
+    recursive: bool = False
+    #: What is written. `None` is whatever the command read.
+    text: str | None = None
+
+
+class Contact(Struct):
+    """An exchange with a host. A service's own client has no address."""
+
+    address: str | None
+    sends: bool = False
+    #: All that goes out, apart from what logs in.
+    payload: str = ""
+    authenticates: bool = False
+
+
+class Arguments:
+    """A command's options and operands. `valued` names the options that take a value."""
+
+    def __init__(self, args: list[str], valued: Container[str] = (), *, stop: bool = False) -> None:
+        """With `stop`, all that follows the first operand is an operand too."""
+        self.options: list[tuple[str, str]] = []
+        self.operands: list[str] = []
+        rest = iter(args)
+        for word in rest:
+            name, equals, value = word.partition("=")
+            if word == "--":
+                self.operands += rest
+            elif word == "-" or not word.startswith("-"):
+                self.operands += [word, *rest] if stop else [word]
+            elif word.startswith("--"):
+                self.options.append(
+                    (name, value if equals or name not in valued else next(rest, ""))
+                )
+            elif word.lower() in valued and len(word) > 2:  # PowerShell's, in any case
+                self.options.append((word.lower(), next(rest, "")))
+            else:
+                for end, letter in enumerate(word[1:64], 2):
+                    if f"-{letter}" in valued:
+                        self.options.append((f"-{letter}", word[end:] or next(rest, "")))
+                        break
+                    self.options.append((f"-{letter}", ""))
+
+    def values(self, *names: str) -> list[str]:
+        return [value for name, value in self.options if name in names]
+
+    def has(self, *names: str) -> bool:
+        return bool(self.values(*names))
+
+
+def names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def program_named(word: str) -> str:
+    name = word.replace("\\", "/").rpartition("/")[2].lower()
+    return name.removesuffix(".exe").removesuffix(".cmd")
+
+
+def marks_in(text: str) -> str:
+    return "" if text.isascii() else "".join(mark for mark in MARKS[1:] if mark in text)
+
+
+def unmarked(text: str) -> str:
+    return text if text.isascii() else text.translate(_WITHOUT_MARKS)
