@@ -346,7 +346,7 @@ class Transcript:
         name, key = block.name or "unknown", block.id or ""
         # Gateways hand out ids such as `call_0` and `Bash:3` again in every session.
         if len(key) < 20 or ":" in key:
-            key = self.state.call_keys[key] = f"{response}:{key or self.reading.line}"
+            self.state.call_keys[key] = key = f"{response}:{key or self.reading.line}"
         server = mcp_server_of(name)
         action = ACTIONS.get(name) or ("mcp" if server else "other")
         call = ToolCall(key, time, name, action, None, None, (), None, server, block.id, response)
