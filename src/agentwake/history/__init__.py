@@ -151,6 +151,13 @@ class History:
         with explained(self.store):
             return queries.health(self._connection, survey.place.key)
 
+    def revision(self) -> tuple[int, int | None]:
+        """Changes whenever any session does, whichever command it was that read the change."""
+        with explained(self.store):
+            query = "SELECT count(*), max(revision) FROM sessions"
+            count, latest = self._connection.execute(query).get
+            return count, latest
+
     def notebook(self, name: str) -> Notebook:
         return Notebook(self._connection, self.store, name)
 
