@@ -1,0 +1,69 @@
+"""Matching what a task showed with what it sent. The two files share no ids."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from agentwake.agents.cline.shown import BILL, Bill, Row
+from agentwake.agents.decoding import DECODE_ERRORS, decode
+from agentwake.model import Origin
+
+
+class Heading(Struct, rename="camel"):
+    role: str = ""
+    ts: float | None = None
+    #: Roo Code's summary of earlier messages.
+    is_summary: bool | None = None
+
+
+class Request(Struct):
+    """An `api_req_started` row with all that follows it. What precedes the first has no `row`."""
+
+    row: Row | None = None
+    origin: Origin | None = None
+    bill: Bill | None = None
+    shown: list[tuple[Row, Origin | None]] = []
+    #: From the API history: the reply, then the messages with its results.
+    sent: list[Raw] = []
+
+
+_HEADING = Decoder(Heading)
+
+
+def bill_of(row: Row) -> Bill | None:
+    with suppress(*DECODE_ERRORS):
+        return decode(row.text or "{}", BILL)
+    return None
+
+
+def assign_replies(requests: list[Request], history: list[Raw]) -> None:
+    """Give each request its reply: by time, else by the place that its row names, else in turn."""
+    rows = [request.row or Row() for request in requests]
+    times = [row.ts for row in rows]
+    places = [row.conversation_history_index for row in rows[1:]]
+    starts = [-1, *(place for place in places if place is not None)]
+    billed = (r for r in requests if r.bill and (r.bill.tokens_in or r.bill.tokens_out))
+    in_turn = iter(list(billed) or requests[1:])
+    request = requests[0]
+    for place, (heading, message) in enumerate(_headed(history)):
+        if heading.is_summary:
+            continue
+        if heading.role == "assistant":
+            if heading.ts:
+                request = requests[bisect_right(times, heading.ts) - 1]
+            elif len(starts) == len(requests):
+                request = requests[bisect_right(starts, place - 1) - 1]
+            else:
+                request = next(in_turn, request)
+        request.sent.append(message)
+
+
+def _headed(history: list[Raw]) -> Iterator[tuple[Heading, Raw]]:
+    for message in history:
+        try:
+            yield decode(message, _HEADING), message
+        except DECODE_ERRORS:
+            yield Heading(), message
