@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta, tzinfo
+from datetime import date, timedelta
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ from rich.text import Text
 
 from agentwake.cli.output import one_line
 from agentwake.usage import wording
-from agentwake.usage.summary import Priced, Row, grouped
+from agentwake.usage.summary import Priced, Row, leading
 from agentwake.usage.wording import plural
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _CHART_HEIGHT = 3
-_TOP = 4
+_TOP = 5
 _GAP = 3
 # The share of the width that each breakdown takes.
 _BREAKDOWNS = {"agent": 0.3, "model": 0.38, "project": 0.32}
@@ -71,13 +71,13 @@ def chart(days: list[Row], first: date, last: date, width: int) -> Iterator[Text
     yield Text(f"{first} ".ljust(span - len(str(last))) + str(last), "dim")
 
 
-def breakdowns(priced: list[Priced], zone: tzinfo | None, width: int) -> Iterator[Text]:
+def breakdowns(priced: list[Priced], width: int) -> Iterator[Text]:
     if width < _NARROW:
         for dimension in _BREAKDOWNS:
-            yield from _breakdown(priced, dimension, zone, width)
+            yield from _breakdown(priced, dimension, width)
         return
     widths = [int((width - 2 * _GAP) * share) for share in _BREAKDOWNS.values()]
-    columns = [_breakdown(priced, d, zone, w) for d, w in zip(_BREAKDOWNS, widths, strict=True)]
+    columns = [_breakdown(priced, d, w) for d, w in zip(_BREAKDOWNS, widths, strict=True)]
     for cells in zip_longest(*columns):
         padded = (cell or Text(" " * w) for cell, w in zip(cells, widths, strict=True))
         line = Text(" " * _GAP).join(padded)
@@ -99,16 +99,10 @@ def recent_sessions(sessions: Sequence[Recent], width: int) -> Iterator[Text]:
         yield line
 
 
-def _breakdown(priced: list[Priced], dimension: str, zone: tzinfo | None, width: int) -> list[Text]:
-    rows = grouped(priced, [dimension], zone).rows
-    rows = [row for row in rows if row[dimension] or wording.all_tokens(row)]
-    shown = rows if len(rows) <= _TOP + 1 else rows[:_TOP]
-    cells = [(row[dimension] or "unknown", wording.marked_cost(row)) for row in shown]
-    if rest := rows[len(shown) :]:
-        costs = [row["cost_usd"] for row in rest if row["cost_usd"] is not None]
-        cells.append((f"{len(rest)} more", wording.dollars(sum(costs) if costs else None)))
+def _breakdown(priced: list[Priced], dimension: str, width: int) -> list[Text]:
     lines = [Text(dimension.capitalize().ljust(width), "bold")]
-    for name, cost in cells:
+    for name, row in leading(priced, dimension, _TOP):
+        cost = wording.marked_cost(row)
         room = max(width - len(cost) - 1, 1)
         label = Text(one_line(name if len(name) <= room else _RELEASE_DATE.sub("", name)))
         label.truncate(room, overflow="ellipsis", pad=True)

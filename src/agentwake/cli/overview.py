@@ -12,7 +12,7 @@ from agentwake.history import History
 from agentwake.model import SECOND, Session
 from agentwake.pricing import Prices
 from agentwake.usage import wording
-from agentwake.usage.summary import Priced, grouped, priced_tallies
+from agentwake.usage.summary import Priced, by_session, grouped, priced_tallies
 
 _DAYS = 30
 _RECENT = 5
@@ -35,14 +35,15 @@ def command(scope: Scope) -> None:
     with scope.history() as history:
         priced = priced_tallies(history, Prices.load(scope.settings, history), selection)
         if not priced:
-            return _say_nothing_found(scope, history, f"from {first} to {last}")
+            _say_nothing_found(scope, history, f"from {first} to {last}")
+            return
         recent = _recent(history, priced, zone)
     screen, days = console(), grouped(priced, ["day"], zone)
     width = min(screen.width, _WIDEST)
     sections = [
         dashboard.headline(days.totals, first, last),
         dashboard.chart(days.rows, first, last, width),
-        dashboard.breakdowns(priced, zone, width),
+        dashboard.breakdowns(priced, width),
         dashboard.recent_sessions(recent, width) if recent else (),
         (Text(one_line(note), "dim") for note in wording.cost_notes(days)),
     ]
@@ -53,25 +54,24 @@ def command(scope: Scope) -> None:
 def _recent(history: History, priced: list[Priced], zone: tzinfo | None) -> list[dashboard.Recent]:
     from agentwake.browse.titles import title_of
 
-    sessions = {id(tally.session): tally.session for tally, _ in priced}.values()
-    latest = sorted((s for s in sessions if s.is_conversation), key=_ended, reverse=True)[:_RECENT]
+    latest = sorted(by_session(priced), key=lambda item: -_ended(item[0]))[:_RECENT]
+    titles = history.map(title_of, [session for session, _ in latest])
     return [
         dashboard.Recent(
             f"{_moment(_ended(session), zone):%b %d %H:%M}",
             one_line(session.id[:8]),
             session.agent,
-            wording.marked_cost(
-                grouped([p for p in priced if p[0].session is session], (), zone).totals
-            ),
+            wording.marked_cost(row),
             one_line(title or ("(its files are gone)" if session.gone else "(untitled)")),
         )
-        for session, title in zip(latest, history.map(title_of, latest), strict=True)
+        for (session, row), title in zip(latest, titles, strict=True)
     ]
 
 
 def _say_nothing_found(scope: Scope, history: History, period: str) -> None:
     if not (sessions := history.sessions(structs.replace(scope.selection, since=None))):
-        return scope.say_where_looked()
+        scope.say_where_looked()
+        return
     day = _moment(max(map(_ended, sessions)), scope.zone).date()
     print(f"No activity {period}. The latest was on {day}: add --until {day} to see it.")
     print("`agentwake usage` covers all history.")

@@ -12,20 +12,6 @@ from agentwake.usage import wording
 from agentwake.usage.dimensions import DIMENSIONS, TOOL_DIMENSIONS
 from agentwake.usage.summary import Row, Summary, summarise
 
-_HEADINGS = {
-    "sessions": "Sessions",
-    "user_messages": "Prompts",
-    "assistant_messages": "Responses",
-    "tool_calls": "Calls",
-    "input_tokens": "Input",
-    "output_tokens": "Output",
-    "cache_read_tokens": "Cache read",
-    "cache_write_tokens": "Cache write",
-    "cost_usd": "Cost",
-    "failed_calls": "Failed",
-    "denied_calls": "Denied",
-    "tool_seconds": "Time",
-}
 # What a narrow terminal does without, in turn.
 _DISPENSABLE = ("assistant_messages", "tool_calls", "user_messages", "sessions")
 _SPELLINGS = {"sub_agent": "subagent", "mcp": "mcp_server", "date": "day"}
@@ -105,7 +91,7 @@ def render(summary: Summary, as_json: bool, as_csv: bool, extra: Row | None = No
 def _write_summary(summary: Summary) -> None:
     figures, number = _fitting_layout(summary)
     labels = [name.replace("_", " ").capitalize().replace("Mcp", "MCP") for name in summary.by]
-    headings = [_HEADINGS[figure] for figure in figures]
+    headings = [wording.HEADINGS[figure] for figure in figures]
     write_table(
         labels + headings,
         (
@@ -122,14 +108,16 @@ def _write_summary(summary: Summary) -> None:
 
 def _fitting_layout(summary: Summary) -> tuple[list[str], Callable[[Any], str]]:
     """Exact figures if there is room; else rounded ones, and then fewer."""
-    figures = [figure for figure in _HEADINGS if figure in summary.totals]
+    figures = [figure for figure in wording.HEADINGS if figure in summary.totals]
     if not sys.stdout.isatty():
         return figures, wording.count
     labels = sum(max(len(row[n] or "") for row in summary.rows) + 2 for n in summary.by)
 
     def fits(number: Callable[[Any], str]) -> bool:
         cells = _cells(summary.totals, figures, number)
-        widths = (max(len(c), len(_HEADINGS[f])) + 2 for c, f in zip(cells, figures, strict=True))
+        widths = (
+            max(len(c), len(wording.HEADINGS[f])) + 2 for c, f in zip(cells, figures, strict=True)
+        )
         return labels + sum(widths) <= shutil.get_terminal_size().columns
 
     if fits(wording.count):

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from agentwake.history import History
-from agentwake.model import Selection, Tally
+from agentwake.model import Selection, Session, Tally
 from agentwake.pricing import Cost, Prices
 from agentwake.usage.dimensions import PERIODS, labeller
 
@@ -60,6 +60,28 @@ def grouped(priced: list[Priced], by: Sequence[str], zone: tzinfo | None) -> Sum
         _models(tally for tally, cost in priced if cost is None and _has_tokens(tally)),
         _models(tally for tally, cost in priced if cost and cost.source == "agent"),
     )
+
+
+def leading(priced: list[Priced], dimension: str, count: int) -> list[tuple[str, Row]]:
+    """The costliest names with their figures. If there are too many, the last holds the rest."""
+    label = labeller(dimension, None)
+    rows = grouped(priced, [dimension], None).rows
+    rows = [row for row in rows if row[dimension] or row["assistant_messages"] or row["cost_usd"]]
+    named = [(row[dimension] or "unknown", row) for row in rows]
+    if len(rows) > count:
+        rest = {row[dimension] for row in rows[count - 1 :]}
+        others = _figures([item for item in priced if label(item[0]) in rest])
+        named[count - 1 :] = [(f"{len(rest)} more", others)]
+    return named
+
+
+def by_session(priced: list[Priced]) -> list[tuple[Session, Row]]:
+    """Each conversation with its figures."""
+    groups: dict[int, list[Priced]] = defaultdict(list)
+    for item in priced:
+        if item[0].session.is_conversation:
+            groups[id(item[0].session)].append(item)
+    return [(items[0][0].session, _figures(items)) for items in groups.values()]
 
 
 def ordered(rows: list[Row], by: Sequence[str]) -> list[Row]:

@@ -1,8 +1,24 @@
 """Figures as people read them."""
 
+from collections.abc import Callable
+
 from agentwake.usage.summary import Row, Summary
 
 UNKNOWN = "–"
+HEADINGS = {
+    "sessions": "Sessions",
+    "user_messages": "Prompts",
+    "assistant_messages": "Responses",
+    "tool_calls": "Calls",
+    "input_tokens": "Input",
+    "output_tokens": "Output",
+    "cache_read_tokens": "Cache read",
+    "cache_write_tokens": "Cache write",
+    "cost_usd": "Cost",
+    "failed_calls": "Failed",
+    "denied_calls": "Denied",
+    "tool_seconds": "Time",
+}
 
 
 def count(value: int | None) -> str:
@@ -29,21 +45,24 @@ def dollars(value: float | None) -> str:
 
 
 def marked_cost(row: Row) -> str:
-    """With the marks that `cost_notes` explains."""
-    marks = "*" * (row["cost_source"] in ("agent", "mixed")) + "+" * bool(row["cost_is_partial"])
-    return dollars(row["cost_usd"]) + marks
+    return dollars(row["cost_usd"]) + cost_marks(row)
 
 
-def cost_notes(summary: Summary) -> list[str]:
+def cost_marks(row: Row) -> str:
+    """`cost_notes` explains them."""
+    return "*" * (row["cost_source"] in ("agent", "mixed")) + "+" * bool(row["cost_is_partial"])
+
+
+def cost_notes(summary: Summary, name: Callable[[str], str] = str) -> list[str]:
     notes = []
     if summary.totals.get("cost_usd") is not None:
         notes.append("Costs are at list prices for the API, not a subscriber's bill.")
     if summary.agent_priced_models:
-        models = ", ".join(summary.agent_priced_models)
+        models = ", ".join(map(name, summary.agent_priced_models))
         notes.append(f"* Includes the agent's own figure, for lack of a list price: {models}")
     if summary.unpriced_models:
         mark = "+ " if summary.totals.get("cost_is_partial") else ""
-        models = ", ".join(summary.unpriced_models)
+        models = ", ".join(map(name, summary.unpriced_models))
         notes.append(f"{mark}Unpriced and left out (add prices in the settings file): {models}")
     return notes
 
