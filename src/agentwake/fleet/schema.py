@@ -26,6 +26,10 @@ class Table(NamedTuple):
     bookkeeping: tuple[Column, ...] = ()
 
     @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
     def schema(self) -> pa.Schema:
         columns = (*SHARED, *self.columns, *PROVENANCE, *self.bookkeeping)
         return pa.schema([(column.name, column.type) for column in columns])

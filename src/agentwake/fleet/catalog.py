@@ -1,0 +1,146 @@
+"""Which of a target's files an answer is made from, and which had to be left out."""
+
+import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+from pyarrow import fs
+
+from agentwake.errors import AgentwakeError
+from agentwake.fleet.schema import PROVENANCE, SESSIONS, TABLES, VERSION, Table
+from agentwake.fleet.target import COMPACTED, HOSTS, Target
+
+Result = TypeVar("Result")
+
+_NAME = re.compile(
+    rf"(?:{HOSTS}/[^/]+|{COMPACTED})/v(\d+)/(?:([^/]+)/)?(?:.*/)?[^./][^/]*\.parquet"
+)
+_TABLES = {table.name: table for table in TABLES}
+_FORMAT = ds.ParquetFileFormat(
+    default_fragment_scan_options=ds.ParquetFragmentScanOptions(page_checksum_verification=True)
+)
+# Reading all of a file this small costs little more than reading its footer.
+_SMALL_BYTES = 64 << 10
+_ATTEMPTS = 8
+_THREADS = 16
+
+
+class ReadError(AgentwakeError):
+    """An engine failed in a way that a damaged or vanished file would explain."""
+
+
+class File(NamedTuple):
+    name: str
+    size: int
+    fragment: ds.ParquetFileFragment
+
+
+class Catalog:
+    """The files of one moment. Compaction may delete them, but only once others hold their rows."""
+
+    def __init__(self, target: Target, tables: Iterable[Table], *, thorough: bool) -> None:
+        self.target = target
+        self.files: dict[str, list[File]] = {table.name: [] for table in (*tables, SESSIONS)}
+        #: The cause, by file.
+        self.skipped: dict[str, str] = {}
+        self.listing = _settled_listing(target)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            names = sorted(self.listing)
+            opened = pool.map(partial(self._open, thorough), names)
+            for name, outcome in zip(names, opened, strict=True):
+                if isinstance(outcome, str):
+                    self.skipped[f"{target.address}/{name}"] = outcome
+                elif outcome:
+                    self.files[outcome[0]].append(outcome[1])
+
+    def dataset(self, table: Table, files: Iterable[File] | None = None) -> ds.Dataset:
+        fragments = [file.fragment for file in (self.files[table.name] if files is None else files)]
+        return ds.FileSystemDataset(fragments, table.schema, _FORMAT, self.target.filesystem)
+
+    def has_lost_files(self) -> bool:
+        return not self.listing.keys() <= _settled_listing(self.target).keys()
+
+    def _open(self, thorough: bool, name: str) -> tuple[str, File] | str | None:
+        """Its table and the file; or why it cannot be used; or `None` if it is not wanted."""
+        if not (match := _NAME.fullmatch(name)):
+            return None
+        if int(match[1]) > VERSION:
+            return f"it has schema version {match[1]}, from a newer agentwake"
+        if match[2] not in self.files:
+            return None
+        info, table = self.listing[name], _TABLES[match[2]]
+        try:
+            if not info.size:
+                return "it is damaged (empty)"
+            fragment = _FORMAT.make_fragment(info.path, self.target.filesystem, file_size=info.size)
+            fragment.ensure_complete_metadata()
+            if misfit := _misfit(fragment.physical_schema, table.schema):
+                return f"its column {misfit} is missing or of another type"
+            if thorough or info.size < _SMALL_BYTES:
+                for _ in fragment.to_batches(use_threads=False):
+                    pass
+        except FileNotFoundError as error:
+            raise ReadError(f"files keep vanishing from {self.target.address}") from error
+        except (OSError, ValueError, pa.ArrowException) as error:
+            return self._cause(error)
+        return table.name, File(name, info.size, fragment)
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, PermissionError) or "ACCESS_DENIED" in str(error):
+            return "access to it was denied"
+        if "AWS Error" in str(error):
+            if self.has_lost_files():
+                raise ReadError(f"files keep vanishing from {self.target.address}") from error
+            with self.target.explained("read"):
+                raise OSError(error)
+        return f"it is damaged ({str(error).rpartition(': ')[2].splitlines()[0].split('. ')[0]})"
+
+
+def with_catalog(
+    target: Target, tables: Iterable[Table], work: Callable[[Catalog], Result]
+) -> tuple[Result, dict[str, str]]:
+    """Do some work on these tables' files, and again if a file vanished or proved damaged.
+
+    Returns its result, and the cause for each file that was left out.
+    """
+    thorough = False
+    for _ in range(_ATTEMPTS):
+        catalog = None
+        try:
+            catalog = Catalog(target, tables, thorough=thorough)
+            return work(catalog), catalog.skipped
+        except ReadError as error:
+            failure = error
+            if catalog and not catalog.has_lost_files():
+                if thorough:
+                    break
+                thorough = True
+    raise failure
+
+
+def _settled_listing(target: Target) -> dict[str, fs.FileInfo]:
+    """A listing takes time, during which pushes and compactions go on."""
+    for _ in range(_ATTEMPTS):
+        compacted = target.list(COMPACTED)
+        # A push writes its sessions last, so the second listing has all that they refer to.
+        first, second = target.list(HOSTS), target.list(HOSTS)
+        if compacted.keys() == target.list(COMPACTED).keys():
+            late = (name for name in second if name.split("/")[-2] != SESSIONS.name)
+            if not (listing := compacted | first | {name: second[name] for name in late}):
+                target.check_exists()
+            return listing
+    raise AgentwakeError(f"{target.address} is being compacted too fast to be listed; try again")
+
+
+def _misfit(found: pa.Schema, expected: pa.Schema) -> str | None:
+    """Other columns may be absent, since a version can gain some."""
+    required = {"key", *(column.name for column in PROVENANCE)}
+    types = dict(zip(found.names, found.types, strict=True))
+    for field in expected:
+        if types.get(field.name, None if field.name in required else field.type) != field.type:
+            return str(field.name)
+    return None

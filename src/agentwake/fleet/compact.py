@@ -1,0 +1,92 @@
+"""Merging small files. A file is deleted only once another holds its rows, and repeats fold."""
+
+import time
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from agentwake.fleet.catalog import Catalog, File, with_catalog
+from agentwake.fleet.engines import DuckDB
+from agentwake.fleet.schema import SESSIONS, TABLES, Table
+from agentwake.fleet.target import COMPACTED, DRAFT_SUFFIX, Target
+from agentwake.fleet.views import LATEST
+
+# A merged file is built in memory. One of half this size is left as it is.
+MAX_BYTES = 32 << 20
+MAX_ROWS = 1 << 20
+_DRAFT_SECONDS = 86_400
+
+
+class Compacted(Struct):
+    files_merged: int = 0
+    files_written: int = 0
+    bytes_merged: int = 0
+    bytes_written: int = 0
+
+
+def compact(target: Target) -> tuple[Compacted, dict[str, str]]:
+    """What was done, and the cause for each file that could not be read and was left alone."""
+    done = Compacted()
+
+    def merge_all(catalog: Catalog) -> Compacted:
+        with DuckDB() as engine:
+            engine.attach(catalog)
+            engine.keep("commits", f"SELECT copy_id, valid_from, pushed_at FROM ({LATEST})")
+            for table in TABLES:
+                for files in _groups(catalog.files[table.name]):
+                    engine.connection.register("merging", catalog.dataset(table, files))
+                    rows = engine.arrow(_surviving(table)).cast(table.schema)
+                    if len(rows):
+                        done.bytes_written += target.add(COMPACTED, table.name, rows)
+                        done.files_written += 1
+                    for file in files:
+                        target.delete(file.name)
+                    done.files_merged += len(files)
+                    done.bytes_merged += sum(file.size for file in files)
+        for name, file in catalog.listing.items():
+            if (
+                name.endswith(DRAFT_SUFFIX)
+                and file.mtime.timestamp() < time.time() - _DRAFT_SECONDS
+            ):
+                target.delete(name)
+        return done
+
+    return with_catalog(target, TABLES, merge_all)
+
+
+def _groups(files: list[File]) -> Iterator[list[File]]:
+    """Small files in order of writing, so that a merged one covers a short time."""
+    group: list[File] = []
+    load = 0.0
+    for file in sorted(files, key=lambda file: file.name.rpartition("/")[2]):
+        if (share := _share(file)) >= 0.5:
+            continue
+        if load + share > 1:
+            yield group
+            group, load = [], 0
+        group.append(file)
+        load += share
+    if len(group) > 1:
+        yield group
+
+
+def _share(file: File) -> float:
+    """How much of a merged file it would fill."""
+    groups = file.fragment.row_groups
+    size, rows = sum(g.total_byte_size for g in groups), sum(g.num_rows for g in groups)
+    return float(max(size / MAX_BYTES, rows / MAX_ROWS))
+
+
+def _surviving(table: Table) -> str:
+    """All rows but those that can never count again. Those of an unfinished push still may."""
+    time = "ended" if table is SESSIONS else "time"
+    return f"""
+        SELECT e.* FROM merging AS e LEFT JOIN commits AS c USING (copy_id)
+        WHERE coalesce(e.pushed_at >= c.valid_from, true)
+        QUALIFY row_number() OVER (
+            PARTITION BY e.key, e.copy_id,
+                         CASE WHEN e.pushed_at <= c.pushed_at THEN NULL ELSE e.pushed_at END
+            ORDER BY e.pushed_at DESC
+        ) = 1
+        ORDER BY unix_micros(e.{time}) // 86400e6::BIGINT, e.copy_id, e.{time}
+    """
