@@ -3,8 +3,8 @@
 import gzip
 import random
 import re
-import time
 from collections.abc import Callable
+from time import monotonic, sleep
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -51,18 +51,18 @@ class Client:
         """Returns how many items the backend rejected, which must not be sent again."""
         if self.endpoint.gzip:
             body = gzip.compress(body, compresslevel=3)
-        deadline, attempt = time.monotonic() + self._patience, 0
+        deadline, attempt = monotonic() + self._patience, 0
         while True:
             try:
                 return self._attempt(body)
             except _PassingError as failure:
                 wait = failure.retry_after or _FIRST_WAIT_SECONDS * 2**attempt * _jitter()
                 attempt += 1
-                if attempt == _ATTEMPTS or time.monotonic() + wait > deadline:
+                if attempt == _ATTEMPTS or monotonic() + wait > deadline:
                     raise
                 if wait > 1:
                     self._warn(f"{failure}; trying again in {wait:.0f} s")
-                time.sleep(wait)
+                sleep(wait)
 
     def _attempt(self, body: bytes) -> int:
         name = self.endpoint.name

@@ -124,8 +124,11 @@ class Outline:
             if event.role == "user":
                 strand.last = event
         elif type(event) is Message or type(event) is ToolCall:
-            strand.exchange, strand.last = self._exchange(strand, event.response), event
-            strand.exchange.outputs.append(event)
+            strand.last = event
+            # The ledger does not remember which response made a call.
+            if event.origin:
+                strand.exchange = self._exchange(strand, event.response)
+                strand.exchange.outputs.append(event)
             if type(event) is ToolCall:
                 self._call(turn, strand, event.key).call = event
                 self.call_ids[event.key] = event.call_id or event.key

@@ -1,0 +1,101 @@
+"""Reporting each finding once."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, structs
+
+from agentwake import detect
+from agentwake.detect import Finding, Level
+from agentwake.history import History
+from agentwake.model import Selection
+from agentwake.privacy.secrets import scrub
+from agentwake.traces.delivery import Guard
+from agentwake.traces.failures import TooLargeError
+from agentwake.traces.locking import exclusively
+from agentwake.traces.otlp import LogRecord
+from agentwake.traces.resource import Resource
+from agentwake.traces.span import span_id
+
+if TYPE_CHECKING:
+    from agentwake.traces.client import Client
+
+_BATCH_FINDINGS = 100
+_SEVERITIES = {"medium": "WARN", "high": "ERROR", "critical": "FATAL"}
+
+
+class Reporter(Struct, kw_only=True):
+    history: History
+    selection: Selection
+    rules: list[str]
+    silenced: list[str]
+    level: Level
+    include_content: bool
+    #: What tells this outlet from others, each of which has its own memory.
+    address: str
+    outlet: Callable[[Sequence[Finding]], object]
+    guard: Guard
+
+    def report_new(self) -> None:
+        name = f"findings-{span_id(self.address)}"
+        with exclusively(self.history.store, name):
+            reported = self.history.notebook(name).read(None)
+            found = detect.verdicts(self.history, self.selection, self.rules, self.silenced)
+            new = [f for f in found if f.reaches(self.level) and _key(f) not in reported]
+            if new and self.include_content:
+                new = self._with_evidence(new)
+            for start in range(0, len(new), _BATCH_FINDINGS):
+                self._report(new[start : start + _BATCH_FINDINGS], name)
+
+    def _with_evidence(self, new: list[Finding]) -> list[Finding]:
+        sessions = tuple({finding.session_id for finding in new})
+        selection = structs.replace(self.selection, session_ids=sessions)
+        found = detect.findings(self.history, selection, self.rules, self.silenced)
+        keys = set(map(_key, new))
+        return [finding for finding in found if _key(finding) in keys]
+
+    def _report(self, batch: list[Finding], notebook: str) -> None:
+        try:
+            with self.guard():
+                self.outlet(batch)
+                self.history.notebook(notebook).write([(None, {_key(f): b"" for f in batch})])
+        except TooLargeError:
+            if len(batch) == 1:
+                raise
+            self._report(batch[: len(batch) // 2], notebook)
+            self._report(batch[len(batch) // 2 :], notebook)
+
+
+def send_as_logs(client: "Client", resource: Resource, findings: Sequence[Finding]) -> int:
+    """Returns how many the backend rejected."""
+    return client.post(client.endpoint.encoding.logs([_record(f, resource) for f in findings]))
+
+
+def _record(finding: Finding, resource: Resource) -> LogRecord:
+    now = time.time_ns() // 1000
+    attributes = {
+        "gen_ai.conversation.id": scrub(finding.session_id),
+        "asot.project": scrub(finding.project or ""),
+        "asot.finding.agent": finding.agent,
+        "asot.finding.id": finding.id,
+        "asot.finding.rule": finding.rule,
+        "asot.finding.level": finding.level,
+        "asot.finding.outcome": finding.outcome,
+        "asot.finding.evidence": finding.evidence,
+        "asot.finding.advice": finding.advice,
+    }
+    return LogRecord(
+        event_name="asot.finding",
+        time=finding.time or now,
+        observed=now,
+        severity=_SEVERITIES.get(finding.level, "INFO"),
+        body=finding.title,
+        attributes={name: value for name, value in attributes.items() if value}
+        | {"asot.finding.tags": list(finding.tags)},
+        resource=resource.of(finding.user),
+    )
+
+
+def _key(finding: Finding) -> str:
+    return f"{finding.id} {finding.user}"
