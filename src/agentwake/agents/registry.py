@@ -23,6 +23,8 @@ _BUILT_IN = (
     "cline:Cline",
     "cline:RooCode",
     "cline:KiloCode",
+    "cursor:Cursor",
+    "warp:Warp",
 )
 
 

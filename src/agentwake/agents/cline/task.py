@@ -193,7 +193,8 @@ class Task:
         self.open_calls = []
         is_native = any(block.type == "tool_use" for block in message.blocks)
         for index, block in enumerate(message.blocks):
-            text, calls = block.text or text_of(block.thinking), []
+            text = block.text or text_of(block.thinking)
+            calls: list[tuple[str, Any]] = []
             if block.type == "text" and not is_native:
                 text, calls = markup.split_calls(text)
             elif block.type == "tool_use":

@@ -191,18 +191,18 @@ class Conversation:
     def _responses(self, message: Current) -> Events:
         """A call that was cut off counts if it got as far as a tool, with its tokens unknown."""
         data = message.data
-        steps = [part for part, _ in message.parts if part.type == "step-finish"]
+        steps = [(p.tokens, p.cost) for p, _ in message.parts if p.type == "step-finish"]
         # Early releases put several model calls in one message, which keeps the last one's tokens.
-        bills: list[Part] | list[MessageData] = steps if len(steps) > 1 else [data]
-        for index, bill in enumerate(bills):
-            tokens = bill.tokens.tokens(is_v2=message.is_v2)
+        bills = steps if len(steps) > 1 else [(data.tokens, data.cost)]
+        for index, (counts, cost) in enumerate(bills):
+            tokens = counts.tokens(is_v2=message.is_v2)
             finish = FINISH_REASONS.get(data.finish)
             if tokens != Tokens() or finish or message.has("tool", "step-finish"):
                 key = f"{message.key}:step:{index}" if index else message.key
                 time = self._time(data.time.completed) or message.time
                 model = data.model_id or data.model.id
                 # The cost is 0 for a model whose price opencode does not know.
-                yield Response(key, time, model, tokens, bill.cost or None, finish, message.time)
+                yield Response(key, time, model, tokens, cost or None, finish, message.time)
 
     def _tool(self, part: Part, message: Current, *, is_by_hand: bool) -> Events:
         state, content = part.state, self.reading.content

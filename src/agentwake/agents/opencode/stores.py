@@ -43,14 +43,19 @@ def load(reading: Reading) -> tuple[SessionInfo, Iterable[Stored]]:
 
 def _info(row: dict[str, Any]) -> SessionInfo:
     info = SessionInfo(
-        *map(row.get, ("parent_id", "fork_session_id", "directory", "title", "version", "agent")),
+        parent=row.get("parent_id"),
+        forked_from=row.get("fork_session_id"),
+        directory=row.get("directory"),
+        title=row.get("title"),
+        version=row.get("version"),
+        agent=row.get("agent"),
         time=Times(row.get("time_created")),
     )
     # The sums of a session that 1.x began add nothing to its messages, and include a fork's copies.
     if "fork_session_id" in row and not str(info.version).startswith(("0.", "1.")):
-        counts = (row.get(f"tokens_{name}") for name in ("input", "output", "reasoning"))
-        cache = Cache(row.get("tokens_cache_read"), row.get("tokens_cache_write"))
-        info.sums, info.cost = Counts(*counts, cache=cache), row.get("cost")
+        names = ("input", "output", "reasoning", "cache_read", "cache_write")
+        input, output, reasoning, read, write = (row.get(f"tokens_{name}") for name in names)
+        info.sums, info.cost = Counts(input, output, reasoning, Cache(read, write)), row.get("cost")
     return info
 
 

@@ -1,0 +1,64 @@
+"""Warp: one SQLite file, with a conversation as protobuf tasks, as JSON queries, or as both."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+
+import apsw
+
+from agentwake.agents.agent import Agent
+from agentwake.agents.databases import known_tables
+from agentwake.agents.finder import Finder, Source
+from agentwake.agents.reading import Reading
+from agentwake.agents.times import from_iso
+from agentwake.model import AnyEvent
+
+#: Ends the part that stands for a conversation's queries. They outlive its tasks.
+QUERIES = "/queries"
+
+_BUILDS = "dev.warp.Warp-{Stable,Preview}"
+#: Each gives a conversation, a time and a mark of change.
+_CHANGES = {
+    "agent_conversations": """SELECT conversation_id, last_modified_at,
+        CAST(conversation_data AS BLOB) FROM agent_conversations""",
+    "agent_tasks": """SELECT conversation_id, max(last_modified_at), sum(octet_length(task))
+        FROM agent_tasks GROUP BY 1""",
+    "ai_queries": f"""SELECT conversation_id || '{QUERIES}', max(start_ts),
+        total(octet_length(input) + length(output_status)) FROM ai_queries GROUP BY 1""",
+    "ai_blocks": f"""SELECT conversation_id || '{QUERIES}', NULL, sum(octet_length(output))
+        FROM ai_blocks JOIN ai_queries USING (exchange_id) GROUP BY 1""",
+}
+
+
+class Warp(Agent):
+    name = "warp"
+    title = "Warp"
+    locations = (
+        "~/.local/state/warp-terminal{,-preview}",
+        "$XDG_STATE_HOME/warp-terminal{,-preview}",
+        f"~/Library/Group Containers/2BBY89MBSN.dev.warp/Library/Application Support/{_BUILDS}",
+        f"~/Library/Application Support/{_BUILDS}",
+        "<local>/warp/Warp{,Preview}/data",
+    )
+    knows = ("prompts", "responses", "tools", "results", "times", "models")
+
+    def sources(self, root: str, finder: Finder) -> Iterator[Source]:
+        for pattern in ("warp.sqlite", "tui/warp.sqlite"):
+            for database in finder.files(root, pattern):
+                for source in finder.conversations(database, _list_conversations):
+                    yield source if source.part.endswith(QUERIES) else source.ranked(1)
+
+    def read(self, reading: Reading) -> Iterator[AnyEvent]:
+        from agentwake.agents.warp.conversation import events
+
+        return events(reading)
+
+
+def _list_conversations(connection: apsw.Connection) -> Iterator[tuple[str, str, int | None]]:
+    marks: dict[str, int] = defaultdict(int)
+    times: dict[str, int] = defaultdict(int)
+    for table in known_tables(connection, *_CHANGES):
+        for part, time, mark in connection.execute(_CHANGES[table]):
+            marks[part] = zlib.crc32(f"{time} {mark}".encode(), marks[part])
+            times[part] = max(times[part], from_iso(time) or 0)
+    return ((part, str(mark), times[part]) for part, mark in marks.items() if part)
