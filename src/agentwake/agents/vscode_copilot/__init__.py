@@ -27,7 +27,7 @@ class VscodeCopilot(Agent):
     aliases = ("vscode", "copilot_chat")
     input_includes_cache = True
     locations = in_editors("")
-    knows = ("prompts", "responses", "tools", "results", "times", "models")
+    knows = ("prompts", "responses", "tools", "results", "times", "models", "tokens")
     checked_on_real_files = True
 
     def sources(self, root: str, finder: Finder) -> Iterator[Source]:
@@ -52,6 +52,11 @@ class VscodeCopilot(Agent):
         from agentwake.agents.vscode_copilot.chat import read_chat
 
         return read_chat(reading)
+
+    def advice(self, finder: Finder) -> Iterator[str]:
+        has_chats = finder.roots(in_editors(_CHAT_FOLDERS[0]))
+        if has_chats and not finder.roots(in_editors(_TRACES)):
+            yield "tokens are a lower bound: most builds keep them all only with trace export on"
 
 
 def _traced_sessions(connection: apsw.Connection) -> Iterator[tuple[str, str, None]]:
