@@ -1,49 +1,107 @@
 """The secret scrubber. It runs over every text that is shown or sent."""
 
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import Any
 
-import re2
-from msgspec import Struct
+from agentwake.privacy.assignments import secrets_in_field
+from agentwake.privacy.names import hint_of
+from agentwake.privacy.rules import Secret
+from agentwake.privacy.scanner import has_trigger, scan
 
-_SHAPES = {
-    "aws_access_key_id": rb"A[KS]IA[A-Z0-9]{16}",
-    "private_key_block": rb"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*-----)?",
-    "openai_or_anthropic_api_key": rb"\bsk-[\w-]{16,}",
-    "github_token": rb"gh[pousr]_\w{30,}",
-    "slack_token": rb"xox[baprs]-[\w-]{10,}",
-    "jwt": rb"eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+",
-}
-_ANY = re2.compile(b"|".join(b"(%s)" % shape for shape in _SHAPES.values()))
+__all__ = ["Secret", "find_secrets", "scrub", "scrub_value"]
 
-
-class Secret(Struct, frozen=True, gc=False):
-    """Where a secret is in a text, in characters."""
-
-    label: str
-    start: int
-    end: int
+# Ids, names and keys come again and again.
+_LONGEST_REMEMBERED = 64
+_SHORT_TEXT = 1000
+_LONGEST_KEY = 80
+# An object such as `{"name": "API_KEY", "value": "..."}` names its value in one of these.
+_NAMING_KEYS = ("name", "Name", "key", "Key", "ParameterKey")
+_VALUE_KEYS = ("value", "Value", "ParameterValue")
 
 
 def find_secrets(text: str) -> list[Secret]:
     """In order, and never overlapping."""
-    labels = list(_SHAPES)
-    found = _ANY.finditer(text.encode("ascii", "replace"))
-    return [Secret(labels[match.lastindex - 1], *match.span()) for match in found]
+    if len(text) < _SHORT_TEXT and not has_trigger(text.encode("ascii", "replace")):
+        return []
+    return _merged(scan(text))
 
 
 def scrub(text: str) -> str:
     """The text with `<redacted-secret:LABEL>` in place of each secret."""
-    for secret in reversed(find_secrets(text)):
-        text = f"{text[: secret.start]}<redacted-secret:{secret.label}>{text[secret.end :]}"
-    return text
+    return _scrub_name(text) if len(text) <= _LONGEST_REMEMBERED else _scrub(text)
+
+
+def _scrub(text: str) -> str:
+    return _replaced(text, secrets) if (secrets := find_secrets(text)) else text
+
+
+_scrub_name = lru_cache(maxsize=8192)(_scrub)
 
 
 def scrub_value(value: Any) -> Any:
-    """A JSON value with its strings and keys scrubbed."""
+    """A JSON value with its strings and keys scrubbed, and whatever its keys call a secret."""
     if isinstance(value, str):
         return scrub(value)
     if isinstance(value, dict):
-        return {scrub_value(key): scrub_value(item) for key, item in value.items()}
+        return _scrub_object(value)
     if isinstance(value, list | tuple):
-        return [scrub_value(item) for item in value]
+        return _scrub_array(value)
     return value
+
+
+def _scrub_object(fields: dict[Any, Any]) -> dict[Any, Any]:
+    scrubbed = {}
+    for key, item in fields.items():
+        name = key
+        if key in _VALUE_KEYS:
+            name = next((fields[naming] for naming in _NAMING_KEYS if naming in fields), key)
+        scrubbed[scrub(key) if type(key) is str else key] = (
+            _scrub_named(name, item) if _is_telling(name) else scrub_value(item)
+        )
+    return scrubbed
+
+
+def _scrub_array(items: list[Any] | tuple[Any, ...]) -> list[Any]:
+    """It may be a command's arguments, or a header as a pair."""
+    scrubbed = [scrub_value(item) for item in items]
+    if len(items) > 1 and all(type(item) is str for item in items):
+        for index, (name, item) in enumerate(pairwise(items), 1):
+            if _is_telling(name) and " " not in name:
+                scrubbed[index] = _scrub_named(name, item, is_firm=name.startswith("-"))
+    return scrubbed
+
+
+def _is_telling(name: Any) -> bool:
+    return type(name) is str and len(name) <= _LONGEST_KEY and hint_of(name) is not None
+
+
+def _scrub_named(name: str, value: Any, *, is_firm: bool = True) -> Any:
+    if isinstance(value, list | tuple):
+        return [_scrub_named(name, item, is_firm=False) for item in value]
+    if type(value) not in (str, int):
+        return scrub_value(value)
+    text = str(value)
+    secrets = _merged(chain(secrets_in_field(name, text, is_firm=is_firm), scan(text)))
+    return _replaced(text, secrets) if secrets else value
+
+
+def _merged(secrets: Iterable[Secret]) -> list[Secret]:
+    """Of two that start together the later gives the label: a value's shape beats its name."""
+    merged: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: secret.start):
+        if merged and secret.start < merged[-1].end:
+            last = merged.pop()
+            label = secret.label if secret.start == last.start else last.label
+            secret = Secret(label, last.start, max(last.end, secret.end))
+        merged.append(secret)
+    return merged
+
+
+def _replaced(text: str, secrets: list[Secret]) -> str:
+    pieces, position = [], 0
+    for secret in secrets:
+        pieces += text[position : secret.start], f"<redacted-secret:{secret.label}>"
+        position = secret.end
+    return "".join([*pieces, text[position:]])

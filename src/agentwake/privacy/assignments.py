@@ -1,0 +1,201 @@
+"""Secrets that are known by the name they are given, in settings, code, headers or prose."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from string import ascii_letters, digits
+
+from agentwake.privacy.names import NAME_ENDING, Hint, hint_of
+from agentwake.privacy.rules import GENERIC, Rule, Secret
+from agentwake.privacy.values import JUDGED_LENGTH, Look, is_slug, is_wordy, look_of
+
+_QUOTE = r"\\*[\"'`]"
+_BREAK = r"(?:\r?\n|(?:\\+r)?\\+n)"
+_NAME_CLOSE = rf"(?:{_QUOTE}|&quot;|%22)?(?:[\])]| \[None\])?\*{{0,2}}"
+# A firm link says that what follows is the name's value.
+_FIRM_LINK = (
+    # `name: API_KEY` and then `value:`, in YAML, JSON, XML or HCL.
+    rf"(?:{_QUOTE})?(?:,|,?(?:[\s{{]|\\+n)+)(?:{_QUOTE})?(?:[Vv]alue|default)"
+    rf"(?:{_QUOTE})? *[:=]"
+    # A declaration with a type.
+    r"|(?:: ?&?(?:'static )?| )(?:[Ss]tr(?:ing)?|bytes|SecretStr) ?=|\[\] ?="
+    rf"|{_NAME_CLOSE}[ \t]*(?::=|:-|=>|\?=|<-|[=!]==?|=|:\*{{0,2}}|%3[AD])|\"?>"
+)
+# After a loose one it may be, so the trigger asks for a value that is more than a word.
+_LOOSE_LINK = (
+    rf"{_NAME_CLOSE}(?:(?: (?:for|of|to|on|in|from|I|we|you)(?: [^\s:]+){{1,5}})?"
+    r"(?: (?:is|was|to|as|be|is now|is set to|has been (?:re)?set to):? |: )"
+    r"|[ \t]*(?:\|\||\?\?|or |[,(|?-])[ ]*|[ \t]+)"
+)
+_MORE_THAN_A_WORD = r"[\"'`\\]|[A-Za-z_.-]*(?:[0-9!@#$%^&*+?]|/[A-Za-z]*[0-9]|[a-z][A-Z])"
+_LINKED = re.compile(rf"(?P<ending>{NAME_ENDING})(?:(?P<firm>{_FIRM_LINK})|{_LOOSE_LINK})")
+_NAME_CHARACTERS = ascii_letters + digits + "_.-"
+_LONGEST_NAME = 48
+
+_BEFORE_VALUE = re.compile(
+    rf"[ \t]{{0,80}}(?:(?P<block>[|>][+-]?)?(?P<below>{_BREAK}|```\w*){{1,4}}[ \t]{{0,80}})?"
+    r"(?:<!\[CDATA\[|\*\*(?=\w)|(?:SecretStr\(|Some\(|String::from\(|\[\]byte\(|\[)(?=\\*[\"']))?"
+    r"(?:[bru@]?(?P<quote>\\{0,7}(?:\"\"\"|[\"'`])|&quot;|%22|[“‘]))?"
+)
+_CLOSING_QUOTES = {"“": "”", "‘": "’"}
+# As in `"password=" + password`, where the quote closes a string.
+_AFTER_A_STRING = re.compile(r" *[+,)%.;}\]] *(?:[a-z_$(\"']+\b\D|\s|$)")
+# It ends at a space, a quote, an escaped line break, a closing tag or the next `name=`.
+_UNQUOTED = re.compile(
+    r"(?:[^\s\"'`\\<&;,\x00-\x1f\u2000-\u206f\u3000-\uffef]|\\(?![\\nrt\"'])|<(?!/|br)"
+    r"|[&;,](?![A-Za-z][\w ]{1,30}=|amp;|quot;|[&\s]))*+"
+)
+_PARAMETER = re.compile(r"[^\s\"'`\\<>&#);]*+")
+_SCHEME = re.compile(
+    r"(?i:(bearer|basic|token|bot|api-?key|key|ssws|oauth|splunk|ntlm|negotiate|dpop))(?: +|%20)"
+)
+_CLOSING_TAG = re.compile(r"[^<>]{1,4096}+(?:</|>)")
+_LINE_END = re.compile(r"[ \t]*(?:$|[\r\n#\"']|\\+[rn\"])")
+_TOKEN = re.compile(
+    r"(?!(?:msg|toolu|call|req|resp|cus|sub|evt|user|org|pk|price|sha\d+)[_-])[\w+/=.~:|%!*$@-]+"
+)
+_COOKIE = re.compile(r"[ ;]{0,9}[\w.%-]{1,80}=([^\s;\"'\\]{0,4096}+)")
+_MAX_COOKIES = 50
+
+_SHORTEST = {Hint.PASSWORD: 5, Hint.SECRET: 8, Hint.TOKEN: 12, Hint.KEY: 20}
+# The least that a value must look like, after a firm link and after a loose one.
+_LEAST_LOOK = {
+    Hint.PASSWORD: (Look.WORDS, Look.MIXED),
+    Hint.SECRET: (Look.WORDS, Look.HEX),
+    Hint.TOKEN: (Look.MIXED, Look.HEX),
+    Hint.KEY: (Look.RANDOM, Look.RANDOM),
+}
+
+
+def secrets_in_field(name: str, value: str, *, is_firm: bool = True) -> Iterator[Secret]:
+    """What a name gives away about a whole value, as an object's key does."""
+    hint = hint_of(name)
+    if hint is Hint.COOKIE:
+        yield from _cookies(value, 0)
+    elif hint and hint is not Hint.PARAMETER:
+        label, start = _after_scheme(value, 0)
+        if _is_secret(hint, value[start : start + JUDGED_LENGTH].strip(), is_firm=is_firm):
+            yield Secret(label, start, len(value))
+
+
+def _assigned(text: str, start: int, end: int) -> Iterator[Secret]:
+    if not (linked := _LINKED.match(text, start, end)):
+        return
+    lead, name = _name_at(text, start, linked.end("ending"))
+    link = text[linked.end("ending") : linked.end()]
+    in_query = link == "=" and (lead in ("?", "&") or (lead == ";" and name.islower()))
+    is_element = link in (">", '">')
+    hint = hint_of(name)
+    if in_query and hint in (Hint.PARAMETER, Hint.KEY):
+        hint = Hint.TOKEN
+    if hint is None or hint is Hint.PARAMETER or (is_element and lead not in ("<", '"')):
+        return
+    if not (opening := _BEFORE_VALUE.match(text, linked.end())):
+        return
+    if hint is Hint.COOKIE:
+        yield from _cookies(text, opening.end())
+        return
+    label, start = _after_scheme(text, opening.end())
+    quote = opening["quote"]
+    if quote and _AFTER_A_STRING.match(text, start, start + 40):
+        return
+    run = _quoted(quote) if quote else _PARAMETER if in_query else _UNQUOTED
+    value = _value_at(text, start, start + JUDGED_LENGTH, run, quote)
+    is_flag = name.startswith("-") and link in (" ", "=")
+    # No program names a variable after `--token`, `<password>` or `DB_PASSWORD=`.
+    is_literal = bool(quote) or is_flag or in_query or is_element
+    is_literal |= link == "=" and not name.islower() and not value.endswith(("(", "["))
+    is_firm = is_flag or bool(linked["firm"] and (opening["block"] or not opening["below"]))
+    if value.isalpha() and not is_literal and link != "=":
+        # In `Password: something went wrong`, a word is no value.
+        is_firm = is_firm and bool(_LINE_END.match(text, start + len(value)))
+    if (not is_firm and _is_more_syntax(value)) or _is_other_pass(name, link):
+        return
+    if is_element and not _CLOSING_TAG.match(text, start):
+        return
+    if _is_secret(hint, value, is_firm=is_firm, may_be_code=not is_literal):
+        yield Secret(label, start, start + len(_value_at(text, start, len(text), run, quote)))
+
+
+def _name_at(text: str, start: int, end: int) -> tuple[str, str]:
+    """The character before the name that has this ending, and the whole name."""
+    if text[start] in "?&;":
+        return text[start], text[start + 1 : end]
+    before = text[max(start - _LONGEST_NAME, 0) : start]
+    stem = before.rstrip(_NAME_CHARACTERS)
+    name = before[len(stem) :] + text[start:end]
+    if stem.endswith("\\") and before.startswith(("n", "r", "t"), len(stem)):
+        name = name[1:]
+    elif stem.endswith(" ") and name.lower() in ("key", "token"):
+        # `API key` and `public key` say more than `key`; `the key` does not.
+        qualified = f"{stem[:-1].rpartition(' ')[2]} {name}"
+        name = name if hint_of(qualified) is Hint.TOKEN else qualified
+    return stem[-1:], name
+
+
+def _after_scheme(text: str, start: int) -> tuple[str, int]:
+    """The label for a value, and where it starts if `Bearer` or the like comes first."""
+    if scheme := _SCHEME.match(text, start, start + 20):
+        return "basic_auth_header" if scheme[1].lower() == "basic" else "bearer_token", scheme.end()
+    return GENERIC, start
+
+
+@cache
+def _quoted(quote: str) -> re.Pattern[str]:
+    closing = re.escape(_CLOSING_QUOTES.get(quote, quote))
+    # A backslash keeps a plain quote from closing.
+    escape = r"\\.|" if len(quote) == 1 else ""
+    return re.compile(rf"(?:{escape}(?!{closing})[^\r\n])*+")
+
+
+def _value_at(text: str, start: int, limit: int, run: re.Pattern[str], quote: str | None) -> str:
+    found = run.match(text, start, limit)
+    value = found[0] if found else ""
+    return value if quote else value.rstrip(".,;:)]}")
+
+
+def _is_other_pass(name: str, link: str) -> bool:
+    """The verb, or a test's verdict."""
+    return name.lower() == "pass" and (link.isspace() or " to" in link or name + link == "PASS:")
+
+
+def _is_more_syntax(value: str) -> bool:
+    """A flag, a comment, the next setting or a list, and so no value."""
+    return bool(re.match(r"--?[a-z-]+$|#[a-z]+$|[\w.-]+=[^=]|[\w-]+:.|(?:\w+[|,]){2}", value))
+
+
+def _is_secret(hint: Hint, value: str, *, is_firm: bool, may_be_code: bool = False) -> bool:
+    if len(value) < _SHORTEST[hint]:
+        return False
+    is_doubtful = hint in (Hint.TOKEN, Hint.KEY)
+    if is_doubtful and (not _TOKEN.fullmatch(value) or is_slug(value)):
+        return False
+    look = look_of(value, may_be_code=may_be_code)
+    if hint is Hint.KEY and re.match(r"[a-z]{4,}[/:-]", value):
+        return False
+    if is_doubtful and look is Look.MIXED:
+        # `abc123def456` can be a token, but not `users/42/avatar` or `2026-01-31:a`.
+        is_token = len(re.findall(r"[\W_]", value)) < 2 and not re.fullmatch(
+            r"[a-z]+_[a-z]+", value
+        )
+        return hint is Hint.TOKEN and is_firm and is_token
+    if hint is Hint.SECRET and (" " in value or (is_slug(value) and not is_wordy(value))):
+        return is_firm and look is Look.WORDS and value.islower()
+    return look >= _LEAST_LOOK[hint][not is_firm]
+
+
+def _cookies(text: str, position: int) -> Iterator[Secret]:
+    for _ in range(_MAX_COOKIES):
+        if not (cookie := _COOKIE.match(text, position)):
+            return
+        if _is_secret(Hint.TOKEN, cookie[1][:JUDGED_LENGTH], is_firm=True):
+            yield Secret("cookie", *cookie.span(1))
+        position = cookie.end()
+
+
+ASSIGNMENT_RULES = (
+    Rule(rf"{NAME_ENDING}(?:{_FIRM_LINK}|{_LOOSE_LINK}(?:{_MORE_THAN_A_WORD}))", _assigned),
+    # After a flag, even a plain word is a value.
+    Rule(r"-(?:password|passphrase|secret) ", lambda text, at, end: _assigned(text, at + 1, end)),
+    Rule(r" (?:-b|--cookie) [\"']", lambda text, _, end: _cookies(text, end)),
+)

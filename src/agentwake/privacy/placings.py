@@ -1,0 +1,132 @@
+"""Secrets that have no name, and are known by their place in a URL, a command or a file."""
+
+import re
+from binascii import a2b_base64
+from collections.abc import Iterator
+from functools import partial
+
+from agentwake.privacy.rules import GENERIC, Rule, Secret
+from agentwake.privacy.values import Look, is_placeholder, look_of
+
+_URL = "url_embedded_credentials"
+_ARGUMENT = "command_line_password"
+
+# In these patterns the secret is the last group that matched.
+_QUOTED = r"""(?:\\*"([^"\n]{1,200}?)\\*"|'([^'\n]{1,200})')"""
+_BARE = r"""((?:[^\s"'`\\]|\\[^\snrt"]){1,200}+)"""
+_WORD = rf"(?:{_QUOTED}|(?!-){_BARE})"
+_OTHER_ARGUMENTS = r"(?:[^\n|;&]|\\\n){0,300}?"
+_USER = r"""[^\s:"']{0,100}+"""
+
+#: Each program's flag for a password.
+_PASSWORD_FLAGS = {
+    r"mysql(?:dump|admin|import|sh)?|mariadb(?:-dump)?|7za?|unrar": "-p",
+    r"sshpass|mongo(?:sh|dump|restore|export|import)?|login": "-p ?",
+    r"redis-cli|valkey-cli": "-a ",
+    r"sqlcmd|mosquitto_[ps]ub|ipmitool|zip": "-P ?",
+    r"ldap(?:search|add|modify|delete|whoami)": "-w ",
+    r"openssl": "(?:-k |-pass(?:in|out|word)? pass:)",
+    r"ssh-keygen": "-[NP] ",
+    r"gh secret set": "(?:-b|--body)[ =]",
+    r"htpasswd": r"-[A-Za-z]*b[A-Za-z]* (?:\S{1,100} )?\S{1,100} ",
+    r"smbclient|rpcclient": r"-U ?[^\s%]{1,100}%",
+}
+# A trigger, what follows it, and a label.
+_PLACINGS = (
+    *(
+        (rf"(?:{programs}) ", rf"{_OTHER_ARGUMENTS}(?<= ){flag}{_WORD}", _ARGUMENT)
+        for programs, flag in _PASSWORD_FLAGS.items()
+    ),
+    (
+        r"curl ",
+        rf"""{_OTHER_ARGUMENTS}(?<=\s)(?:-[a-zA-Z]{{0,4}}u ?|--(?:proxy-)?user[ =])"""
+        rf"""(?:\\*"{_USER}:([^"\n]{{1,200}}?)\\*"|'{_USER}:([^'\n]{{1,200}})'|{_USER}:{_BARE})""",
+        _ARGUMENT,
+    ),
+    (r"(?i:identified (?:with \w{1,30} )?by|(?:with|encrypted|login) password) ", _QUOTED, GENERIC),
+    (r"vault login |sudo -S <<< ?", _WORD, _ARGUMENT),
+    (r"ConvertTo-SecureString (?:-String )?", _QUOTED, GENERIC),
+    (
+        r"(?:auth ?= ?|Auth|Credentials?|\.login|\.authenticate|\.auth)\(",
+        rf"""(?:\\*["'][^"'\n]{{1,100}}["']|[\w.]{{1,60}}), ?{_QUOTED}""",
+        GENERIC,
+    ),
+    # `.netrc` and `.pgpass`
+    (r"login [^\s]+\s+password[ \t]+", _WORD, GENERIC),
+    (r":(?:[56]43[0-9]|\*):[\w*-]+:[\w*.@-]+:", _BARE, GENERIC),
+)
+_PIPED = re.compile(
+    r"""\w+ (?:-n )?\\*["']?(?:\w+:)?(\S{1,200}?)\\*["']? ?\| ?"""
+    r"(?:sudo -k?S|(?:sudo )?chpasswd|[^\n|;&]{0,200}?--(?:password-stdin|with-token|stdin))"
+)
+_USER_INFO = re.compile(
+    r"""://(?P<user>[^\s/:"'<>]{0,200}?)"""
+    r"""(?::(?!\d{1,5}(?:[/?#,]|\\))(?P<password>[^\s"'`/]{1,300}|[^\s"'`@]{1,100}))?"""
+    r"@(?=[\w\[$/{<])"
+)
+_CREDENTIAL = re.compile(r"[\w.~+/=|:%-]*+", re.ASCII)
+_NO_PASSWORDS = ("pass", "passwd", "secret", "token", "apikey", "none", "null")
+
+
+def _is_given(password: str) -> bool:
+    """In a place that only a password can have, any literal is one."""
+    if look_of(password) >= Look.WORDS:
+        return True
+    is_short_word = password.isalnum() and 3 < len(password) < 7
+    return is_short_word and password.lower() not in _NO_PASSWORDS and not is_placeholder(password)
+
+
+def _following(label: str, pattern: str, text: str, _: int, end: int) -> Iterator[Secret]:
+    found = re.compile(pattern).match(text, end)
+    if found and found.lastindex and _is_given(found[found.lastindex]):
+        yield Secret(label, *found.span(found.lastindex))
+
+
+def _piped(text: str, start: int, _: int) -> Iterator[Secret]:
+    if (found := _PIPED.match(text, start)) and _is_given(found[1]):
+        yield Secret(_ARGUMENT, *found.span(1))
+
+
+def _in_url(text: str, start: int, _: int) -> Iterator[Secret]:
+    if found := _USER_INFO.match(text, start):
+        password = found["password"]
+        if password and password != "x-oauth-basic" and _is_given(password):
+            yield Secret(_URL, *found.span("password"))
+        elif look_of(found["user"]) >= Look.HEX:
+            yield Secret(_URL, *found.span("user"))
+
+
+def _before_address(text: str, start: int, end: int) -> Iterator[Secret]:
+    """Go's `user:password@tcp(host)`, and Oracle's `thin:user/password@host`."""
+    hit = text[start:end]
+    opening, closing = hit.find("/" if hit[0] != ":" else ":") + 1, hit.rfind("@")
+    if _is_given(hit[opening:closing]):
+        yield Secret(_URL, start + opening, start + closing)
+
+
+def _bearer(text: str, _: int, end: int) -> Iterator[Secret]:
+    glimpse = _CREDENTIAL.match(text, end, end + 200)
+    token = glimpse[0].rstrip(".:") if glimpse else ""
+    is_long_word = len(token) >= 20 and token.isalpha() and token.islower()
+    if len(token) >= 8 and (look_of(token, may_be_code=True) >= Look.MIXED or is_long_word):
+        whole = _CREDENTIAL.match(text, end)
+        yield Secret("bearer_token", end, end + len(whole[0].rstrip(".:") if whole else token))
+
+
+def _basic(text: str, start: int, _: int) -> Iterator[Secret]:
+    """It is base64 of `user:password`, which tells it from the next word of a sentence."""
+    found = re.compile(r"\w+ ([A-Za-z0-9+/]{8,2000}+=?=?)").match(text, start)
+    if found and len(found[1].rstrip("=")) % 4 != 1:
+        decoded = a2b_base64(found[1] + "==").decode(errors="replace")
+        if ":" in decoded and decoded.isprintable() and "\ufffd" not in decoded:
+            yield Secret("basic_auth_header", *found.span(1))
+
+
+PLACING_RULES = (
+    Rule(r"(?i:bearer)(?: |%20)", _bearer),
+    Rule(r"(?i:basic) [A-Za-z0-9+/]{8}", _basic),
+    Rule(r"://[^\s/:@]*(?:@|:[0-9]*[^\s/0-9])", _in_url),
+    Rule(r":[^\s:>]+@(?:tcp|unix)\(|(?:thin:|sqlplus )\w+/[^\s@:]+@", _before_address),
+    Rule(r"(?:echo|printf) (?:-n )?[^\s|]+ ?\|", _piped),
+    *(Rule(trigger, partial(_following, label, rest)) for trigger, rest, label in _PLACINGS),
+)

@@ -1,0 +1,28 @@
+"""What the scrubber is made of."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+GENERIC = "generic_secret_assignment"
+
+
+class Secret(Struct, frozen=True, gc=False):
+    """Where a secret is in a text, in characters."""
+
+    label: str
+    start: int
+    end: int
+
+
+class Rule(NamedTuple):
+    """RE2 looks for every rule's trigger in one pass, and `find` takes a closer look at a hit.
+
+    For the whole to take linear time, `find` may read only a bounded stretch beyond what it
+    yields, and no open-ended part of a trigger may be able to hold that trigger's own start.
+    """
+
+    trigger: str
+    #: Called with the text, and the start and end of the hit.
+    find: Callable[[str, int, int], Iterable[Secret]]
