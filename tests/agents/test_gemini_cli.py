@@ -58,6 +58,8 @@ def test_a_prompt_is_what_was_typed(home, chat):
         user("3", "Deploy", "<hook_context>Friday</hook_context>"),
         user("4", "<session_context>linux</session_context>", "Deploy"),
         user("5", "System: Please continue."),
+        user("5b", "Please continue.", displayContent=[{"text": "Deploy"}]),
+        user("5c", "Your task is to do a deep investigation of the codebase to find"),
         user("6", content=[{"functionResponse": {}}, {"inlineData": {}}]),
         user("7", "I ran the following shell command:\n```sh\ngit log\n```"),
         user("8", "What is <session_context> for?"),

@@ -6,6 +6,7 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from agentwake.agents.decoding import ABSENT
+from agentwake.agents.times import from_millis
 from agentwake.agents.tokens import uncached
 from agentwake.model import FinishReason, Response, Tokens
 
@@ -85,13 +86,14 @@ class ApiUsage(Struct, rename="camel", gc=False):
         )
 
     def response(self, key: str, time: int | None, chosen_model: str | None = None) -> Response:
+        elapsed = from_millis(self.duration)
         return Response(
             key,
             time,
             self.model or chosen_model,
             self.tokens(),
             finish_reason=_FINISH_REASONS.get(self.finish_reason),
-            started=time - round(self.duration * 1000) if time and self.duration else None,
+            started=time - elapsed if time and elapsed else None,
             response_id=self.api_call_id,
         )
 

@@ -30,9 +30,11 @@ def user_events(row: Row, key: str, time: int | None, *, is_task: bool) -> Itera
     # Results repeat those in `toolCalls`, and may bring an image along.
     if not parts or (not text and any(isinstance(p, Part) and p.function_response for p in parts)):
         return
+    # Gemini's own nudge differs from a typed one only in showing something else.
+    is_nudge = text == "Please continue." and row.display_content
     if command := _OWN_COMMAND.match(text):
         yield ToolStep(key, time, "shell", command=command[1], output=command[2])
-    elif is_task or text.lstrip().startswith(_INJECTED):
+    elif is_task or is_nudge or text.lstrip().startswith(_INJECTED):
         yield Message(key, time, "system", text)
     else:
         prompt, *added = _ADDED_CONTEXT.split(text, maxsplit=1)
