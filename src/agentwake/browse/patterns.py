@@ -13,7 +13,7 @@ from agentwake.errors import AgentwakeError
 MAX_PATTERN_LENGTH = 1000
 
 _LETTER = re.compile(r"(?is)ss|.")
-_WORD = re.compile(r"[\w\x80-\U0010ffff]+")
+_WORD = re.compile(r"(?:\w|[^\x00-\x7f])+")
 # Between two words, raw JSON can have escapes, escaped again, and tags that a reader takes out.
 _GAP = r"(?:\W|\\[nrtbf]|\\u[[:xdigit:]]{4}|<[\w/-]+>)+"
 _NON_ASCII_ESCAPE = r"\\u(?:[1-9a-f]|0[1-9a-f]|00[89a-f])"
@@ -113,7 +113,7 @@ def _required_phrases(expression: str) -> list[str]:
             phrases[-1] += token
         else:
             # A flag group or an empty quotation may stand between a letter and its repetition.
-            if token[0] in "?*{" or token.startswith(r"\Q") or token == "(":
+            if token.startswith((*"?*+{(", r"\Q")):
                 phrases[-1] = phrases[-1][:-1]
             phrases.append("")
     return [max(phrases, key=len) for phrases in alternatives]
