@@ -15,7 +15,7 @@ def export(agentwake, tmp_path):
     """The spans of a home."""
 
     def spans(home, *options):
-        path = tmp_path / "out" / "spans.json"
+        path = tmp_path / "spans.json"
         result = agentwake("export", "--format=json", "--output", path, "--home", home, *options)
         assert result.code == 0, result.err
         return json.loads(path.read_bytes())["spans"] if "Exported" in result.out else []

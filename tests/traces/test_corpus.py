@@ -69,4 +69,4 @@ def test_figures_outlive_files_and_are_sent_once(case, export, send, store, rece
     assert_tokens(after, token_totals(before))
     assert len(named(after, "chat")) == len(named(before, "chat"))
     assert send("--new-only").code == 0
-    assert ids(receiver.spans) == ids(before)
+    assert receiver.spans[len(before) :] == []

@@ -57,9 +57,7 @@ _SECONDS = click.FloatRange(0.05, 1e6)
 )
 @click.option("--json", "as_json", is_flag=True, help="Write findings as JSON, one on each line.")
 @click.option("--logs-endpoint", metavar="URL", help="The full logs URL, for --findings otlp.")
-@click.option(
-    "--push", metavar="TARGET", help="Keep a fleet target up to date, as fleet push does."
-)
+@click.option("--push", metavar="TARGET", help="Keep this fleet target up to date.")
 @click.option(
     "--push-interval",
     metavar="SECONDS",
@@ -213,10 +211,8 @@ def _print_findings(findings: Sequence[Finding], zone: tzinfo | None, as_json: b
         if as_json:
             write_json(_document(finding))
         else:
-            heading = (
-                f"{finding.level.upper()}  {one_line(finding.title)}  {one_line(finding.rule)}"
-            )
-            print(f"{heading}  {_whereabouts(finding, zone)}")
+            heading = finding.level.upper(), one_line(finding.title), one_line(finding.rule)
+            print(*heading, _whereabouts(finding, zone), sep="  ")
             for line in inert(finding.evidence).splitlines():
                 print(f"    {line}")
     sys.stdout.flush()

@@ -26,6 +26,7 @@ from agentwake.traces.span import (
     COST_SOURCE,
     INPUT_MESSAGES,
     OUTPUT_MESSAGES,
+    SOURCE_GONE,
     TOKEN_ATTRIBUTES,
 )
 
@@ -94,7 +95,7 @@ class Describer:
     def origin(self, event: AnyEvent, event_type: str) -> Draft:
         origin = event.origin
         if origin is None:
-            return {"asot.event_type": event_type, "asot.source_gone": True}
+            return {"asot.event_type": event_type, SOURCE_GONE: True}
         if (tags := self._tags.get(spelling := repr(origin.tags))) is None:
             tags = self._tags[spelling] = {
                 f"asot.extra.{name}": _scalar(tag)

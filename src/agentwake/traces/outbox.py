@@ -16,6 +16,8 @@ from agentwake.traces.destinations import Destination
 from agentwake.traces.locking import exclusively
 from agentwake.traces.span import (
     COST,
+    MESSAGE,
+    SOURCE_GONE,
     TOKEN_ATTRIBUTES,
     USAGE_SNAPSHOT,
     Span,
@@ -101,6 +103,9 @@ def _news(session: Session, span: Span, sent: dict[str, bytes]) -> Parcel | None
     """The span if it is new. If only its tokens have grown, a snapshot of the difference."""
     key = span_id(span.key)
     figures = [span.attributes.get(name, 0) for name in _FIGURES]
+    # Once a transcript is gone, a prompt that went out with its response may seem to have none.
+    if sent and span.name == MESSAGE and SOURCE_GONE in span.attributes:
+        return None
     if key not in sent:
         return Parcel(session, span, {key: msgspec.msgpack.encode(figures if any(figures) else [])})
     earlier = msgspec.msgpack.decode(sent[key]) or [0] * len(_FIGURES)

@@ -107,7 +107,7 @@ class Outline:
 
     def _begin_turn(self, prompt: Message) -> None:
         first = self.turns[0]
-        if first.prompt or first.main.exchange or prompt.origin is None:
+        if first.prompt or any(isinstance(item, Exchange) for item in first.main.items):
             self.turns.append(_new_turn())
         self.turns[-1].prompt = prompt
         insort(self._by_time, self.turns[-1], key=_prompt_time)

@@ -16,7 +16,8 @@ TOKEN_ATTRIBUTES = (
 )
 COST, COST_SOURCE = "asot.cost_usd", "asot.cost_source"
 INPUT_MESSAGES, OUTPUT_MESSAGES = "gen_ai.input.messages", "gen_ai.output.messages"
-USAGE_SNAPSHOT = "asot.usage_snapshot"
+SOURCE_GONE = "asot.source_gone"
+MESSAGE, USAGE_SNAPSHOT = "asot.message", "asot.usage_snapshot"
 
 
 class Span(Struct, gc=False):

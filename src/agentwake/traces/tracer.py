@@ -29,7 +29,7 @@ from agentwake.traces.outline import Call, Exchange, Outline, Strand, Turn, time
 from agentwake.traces.preparing import Invented, prepared
 from agentwake.traces.resource import Resource
 from agentwake.traces.settling import session_settling_time, settling_times
-from agentwake.traces.span import USAGE_SNAPSHOT, Span, span_id, trace_id
+from agentwake.traces.span import MESSAGE, USAGE_SNAPSHOT, Span, span_id, trace_id
 
 TracePer = Literal["session", "turn"]
 #: Called with the sessions done so far and the sessions to do.
@@ -166,9 +166,7 @@ class _SessionTracer:
                 return []
             draft = self.describe.origin(first, "turn") | self.describe.messages(exchange)
             times = [time_of(message) for message in messages]
-            return [
-                self._span(f"message:{first.key}", "asot.message", min(times), max(times), draft)
-            ]
+            return [self._span(f"message:{first.key}", MESSAGE, min(times), max(times), draft)]
         if not self._is_wanted("response", response):
             return []
         draft = self.describe.origin(response, "turn") | self.describe.chat(response)
