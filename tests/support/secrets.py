@@ -210,6 +210,14 @@ api_key_env = "ANTHROPIC_API_KEY"
 "author": "dev1234", "keywords": ["oauth2", "token"]
 """.strip().split("\n")
 
+#: Repeated, these make a careless pattern take quadratic time.
+HOSTILE = (
+    *("token", "token=", "password=", 'password="', "password=$A", "password is a ", "key_", "a"),
+    *("key=a.b(", "Cookie: a=b;", "Cookie:a=", "Bearer ", "Bearer/a", "://a:b", "://a@", "sk-"),
+    *("-eyJaaaaa", "ghp_" + "x" * 20, "-AKIA" + "A" * 16, "curl -", "mysql ", "echo a|", ":a"),
+    *("-----BEGIN PRIVATE KEY-----", "<password>a1", "key \\", "secret  ", "Basic aaaaaaaa"),
+)
+
 
 class Sample(NamedTuple):
     family: str

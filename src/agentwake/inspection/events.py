@@ -76,7 +76,8 @@ class _Normalizer:
         redactor, extra = self.redactor, normalized.extra
         match event:
             case Message():
-                normalized.role, normalized.content = event.role, redactor.text(event.text)
+                normalized.role = event.role
+                normalized.content = redactor.text(event.text) if event.origin else None
                 normalized.model = self._name(self.models.get(event.response or ""))
                 if event.thinking:
                     extra.setdefault("phase", "thinking")

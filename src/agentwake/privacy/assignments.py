@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from string import ascii_letters, digits
 
 from agentwake.privacy.names import NAME_ENDING, Hint, hint_of
@@ -83,7 +83,8 @@ def _assigned(text: str, start: int, end: int) -> Iterator[Secret]:
         return
     lead, name = _name_at(text, start, linked.end("ending"))
     link = text[linked.end("ending") : linked.end()]
-    in_query = link == "=" and (lead in ("?", "&") or (lead == ";" and name.islower()))
+    # In HTML a query's `&` is `&amp;`.
+    in_query = link == "=" and (lead in ("?", "&") or lead + name == ";sig")
     is_element = link in (">", '">')
     hint = hint_of(name)
     if in_query and hint in (Hint.PARAMETER, Hint.KEY):
@@ -101,6 +102,8 @@ def _assigned(text: str, start: int, end: int) -> Iterator[Secret]:
         return
     run = _quoted(quote) if quote else _PARAMETER if in_query else _UNQUOTED
     value = _value_at(text, start, start + JUDGED_LENGTH, run, quote)
+    if len(value) < _SHORTEST[hint]:
+        return
     is_flag = name.startswith("-") and link in (" ", "=")
     # No program names a variable after `--token`, `<password>` or `DB_PASSWORD=`.
     is_literal = bool(quote) or is_flag or in_query or is_element
@@ -109,7 +112,7 @@ def _assigned(text: str, start: int, end: int) -> Iterator[Secret]:
     if value.isalpha() and not is_literal and link != "=":
         # In `Password: something went wrong`, a word is no value.
         is_firm = is_firm and bool(_LINE_END.match(text, start + len(value)))
-    if (not is_firm and _is_more_syntax(value)) or _is_other_pass(name, link):
+    if (not is_firm and _is_more_syntax(value)) or _is_no_link(name, link):
         return
     if is_element and not _CLOSING_TAG.match(text, start):
         return
@@ -151,11 +154,13 @@ def _quoted(quote: str) -> re.Pattern[str]:
 def _value_at(text: str, start: int, limit: int, run: re.Pattern[str], quote: str | None) -> str:
     found = run.match(text, start, limit)
     value = found[0] if found else ""
-    return value if quote else value.rstrip(".,;:)]}")
+    return value.rstrip() if quote else value.rstrip(".,;:)]}")
 
 
-def _is_other_pass(name: str, link: str) -> bool:
-    """The verb, or a test's verdict."""
+def _is_no_link(name: str, link: str) -> bool:
+    """A call that sets nothing, the verb `pass`, or a test's verdict."""
+    if link == "(":
+        return not name.rpartition(".")[2].lower().startswith(("set", "with", "api", "pass"))
     return name.lower() == "pass" and (link.isspace() or " to" in link or name + link == "PASS:")
 
 
@@ -164,6 +169,7 @@ def _is_more_syntax(value: str) -> bool:
     return bool(re.match(r"--?[a-z-]+$|#[a-z]+$|[\w.-]+=[^=]|[\w-]+:.|(?:\w+[|,]){2}", value))
 
 
+@lru_cache(maxsize=1024)
 def _is_secret(hint: Hint, value: str, *, is_firm: bool, may_be_code: bool = False) -> bool:
     if len(value) < _SHORTEST[hint]:
         return False

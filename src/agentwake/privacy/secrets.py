@@ -1,8 +1,9 @@
 """The secret scrubber. It runs over every text that is shown or sent."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 from agentwake.privacy.assignments import secrets_in_field
@@ -37,7 +38,7 @@ def _scrub(text: str) -> str:
     return _replaced(text, secrets) if (secrets := find_secrets(text)) else text
 
 
-_scrub_name = lru_cache(maxsize=8192)(_scrub)
+_scrub_name = lru_cache(maxsize=16_384)(_scrub)
 
 
 def scrub_value(value: Any) -> Any:
@@ -63,13 +64,27 @@ def _scrub_object(fields: dict[Any, Any]) -> dict[Any, Any]:
     return scrubbed
 
 
-def _scrub_array(items: list[Any] | tuple[Any, ...]) -> list[Any]:
-    """It may be a command's arguments, or a header as a pair."""
-    scrubbed = [scrub_value(item) for item in items]
+def _scrub_array(items: Sequence[Any]) -> list[Any]:
     if len(items) > 1 and all(type(item) is str for item in items):
-        for index, (name, item) in enumerate(pairwise(items), 1):
-            if _is_telling(name) and " " not in name:
-                scrubbed[index] = _scrub_named(name, item, is_firm=name.startswith("-"))
+        items = _scrub_together(items)
+    return [scrub_value(item) for item in items]
+
+
+def _scrub_together(items: Sequence[str]) -> list[str]:
+    """They may be a command's arguments, a header as a pair, or the lines of a private key."""
+    separator = " " if items[0].lstrip("/.")[:1].isalpha() and " " not in items[0] else "\n"
+    secrets = deque(find_secrets(separator.join(items)))
+    scrubbed, start = [], 0
+    for item in items:
+        end, inside = start + len(item), []
+        while secrets and secrets[0].start < end:
+            secret = secrets[0]
+            inside.append(Secret(secret.label, max(secret.start - start, 0), secret.end - start))
+            if secret.end > end + 1:
+                break
+            secrets.popleft()
+        scrubbed.append(_replaced(item, inside) if inside else item)
+        start = end + 1
     return scrubbed
 
 

@@ -19,7 +19,7 @@ class Look(IntEnum):
 
 
 #: No more of a value than this is looked at, which keeps the work per hint constant.
-JUDGED_LENGTH = 200
+JUDGED_LENGTH = 120
 
 _SHORTEST, _SHORTEST_WORDS, _SHORTEST_RANDOM = 5, 7, 16
 
@@ -79,7 +79,7 @@ _NON_VALUES = frozenset(
 
 def look_of(value: str, *, may_be_code: bool = False) -> Look:
     """`may_be_code` is for a value with no quotes, in a place where a program could name one."""
-    value = value[:JUDGED_LENGTH]
+    value = value[:JUDGED_LENGTH].strip()
     if len(value) < _SHORTEST or _STAND_IN.match(value) or is_placeholder(value):
         return Look.HARMLESS
     if _HEX.fullmatch(value):
