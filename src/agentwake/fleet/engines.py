@@ -155,7 +155,7 @@ class Spark(Engine):
         with self._explained():
             # As a subquery, nothing but a query parses.
             answer = self._session.sql(f"SELECT * FROM ({query.rstrip().rstrip(';')}\n)")
-            return Rows(answer.columns, [tuple(map(_plain, row)) for row in answer.collect()])
+            return Rows(answer.columns, [tuple(map(_from_spark, row)) for row in answer.collect()])
 
     def view(self, name: str, query: str) -> None:
         with self._explained():
@@ -186,7 +186,7 @@ def _java_error() -> Any:
     return require("py4j.protocol", "spark").Py4JError
 
 
-def _plain(value: Any) -> Any:
+def _from_spark(value: Any) -> Any:
     """PySpark gives a time in the local zone without saying so, and a struct as a tuple."""
     if isinstance(value, datetime):
         return value.astimezone(UTC)
