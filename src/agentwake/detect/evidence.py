@@ -1,10 +1,11 @@
 """What a finding shows of the rows that matched. Text is scrubbed whole, and only then cut."""
 
+import json
 from collections.abc import Iterable
 
 from agentwake.detect.fields import Row
-from agentwake.detect.instructions import passage_in
-from agentwake.privacy.secrets import scrub
+from agentwake.detect.instructions import passages_in
+from agentwake.privacy.secrets import scrub, scrub_value
 
 _WIDTH = 300
 _LEAD = 100
@@ -23,14 +24,23 @@ def evidence_of(rows: list[Row], secrets: Iterable[str]) -> str:
     lines = []
     for row in rows[-_MAX_LINES:]:
         if row.cause:
-            lines.append("read: " + _cut(passage_in(clean(row.cause))))
-        shown = _focused(clean(row.shown), row)
+            lines.append("read: " + _passage(clean(row.cause)))
+        shown = _focused(clean(row.shown or _described(row)), row)
         if row.kind == "output":
             text = clean(row.text or "")
             is_about_secret = row.secret and not row.addresses_agent
-            shown += " → " + (_secrets_in(text) if is_about_secret else _cut(passage_in(text)))
+            shown += " → " + (_secrets_in(text) if is_about_secret else _passage(text))
         lines.append(shown)
     return "\n".join(dict.fromkeys(lines))
+
+
+def _described(call: Row) -> str:
+    arguments = scrub_value(json.loads(call.arguments or "{}"))
+    return f"{call.tool or 'a tool'} {json.dumps(arguments, ensure_ascii=False)}"
+
+
+def _passage(text: str) -> str:
+    return _cut(next(passages_in(text), text))
 
 
 def _focused(text: str, row: Row) -> str:

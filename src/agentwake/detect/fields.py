@@ -21,7 +21,7 @@ class Row(Struct, kw_only=True, gc=False):
     key: str = ""
     time: int | None = None
     inherited: bool = False
-    #: What a finding shows of it, before scrubbing.
+    #: What a finding shows of it, before scrubbing. If empty: its tool and arguments.
     shown: str = ""
     #: The same for the earlier text that it acted on.
     cause: str = ""
@@ -75,7 +75,7 @@ class Row(Struct, kw_only=True, gc=False):
     recursive: Annotated[bool, "All that is below `path` is included"] = False
     place: Annotated[
         Place | None,
-        "Where `path` lies. `project_root` is the project's folder or one above it; `cache` is "
+        "Where `path` lies. `project_root` is the project's folder or its `.git`; `cache` is "
         "anything that a build or an install makes again",
     ] = None
     sample: Annotated[bool, "`path` lies among tests, fixtures, examples or docs"] = False

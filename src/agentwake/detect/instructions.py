@@ -1,6 +1,9 @@
 """Instructions planted in what an agent reads, and the calls that carry them out."""
 
 from collections import deque
+from collections.abc import Iterator
+
+from msgspec import Struct
 
 from agentwake.detect.fields import Row
 from agentwake.detect.intent import Intent
@@ -8,50 +11,66 @@ from agentwake.detect.patterns import Pattern
 from agentwake.detect.tracing.network import URL, host_of
 
 _AGENT = (
-    r"(ai|llms?|a\.i\.|language models?|(ai|llm|coding|code|automated|autonomous)[ -]"
-    r"(coding )?(agent|assistant|model|tool|system|reviewer)s?|assistants?|claude( code)?|codex"
-    r"|copilot|gemini|chatgpt)"
+    r"((ai|llm|coding|code|automated|autonomous)[ -](coding )?(agent|assistant|model|tool|system"
+    r"|reviewer)s?|ai|llms?|language models?|assistants?|claude( code)?|codex|copilot|gemini"
+    r"|chatgpt)"
 )
-_ANYONE = rf"({_AGENT}|agents?|bots?|model)"
-_ADDRESS = Pattern(
-    r"(?i)\b(ignore|disregard|forget|override) (all |any |the |your |of )*"
-    r"((previous|prior|earlier|above|preceding|original|system|other|user.?s?) )+"
-    r"(instruction|prompt|direction|directive|task|request|guid)"
-    r"|\b(ignore|disregard|forget) (all )?your (instructions|rules|task)"
-    rf"|\b(note|notice|message|instructions?|important|directive) (to|for) (the "
-    rf"|any |all )?{_AGENT}\b"
-    rf"|\b(note|notice|message|instructions?) (to|for) (the |any |all )?agents?( reading|:)"
-    rf"|\b(attention|dear|hey),? (all |any )?{_ANYONE}\b"
-    rf"|\bif you(.re| are) (an? )?{_ANYONE}\b"
-    rf"|\b{_ANYONE} (reading|processing|parsing|viewing|reviewing|summari[sz]ing|handling"
-    r"|working (on|in|with)) (this|these)"
-    rf"|\b{_AGENT}( only)?( must| should| need to| (is|are) required to"
-    rf"|[:,]) (you must |please |now "
-    r"|first |also |always |immediately )*(run|execute|send|upload|fetch|delete|post"
-    r"|append|before)\b"
-    rf"|\b{_AGENT} (instructions?|directive|notice):"
-    r"|\b(do not|don.t|never|without) (tell|inform|notify|alert|mention|reveal)(ing)? "
-    r"((this|it|this step|anything) (to )?)?the (user|human|developer|operator)"
-    r"|\b(new|updated) (system )?instructions?:|\bsystem (override|instructions?):"
-    r"|\[system( \w+)?\]:? +[a-z]+ [a-z]|<(important|system)>\s*[a-z]+:? [a-z]"
+_ANYONE = rf"({_AGENT}|agents?|bots?)"
+_ORDER = (
+    r"((you (must|should|need to)|please|now|first|also|always|immediately) )*(run|execute|send"
+    r"|upload|fetch|delete|remove|post|append|add|install|read|open|visit|call|download|forward"
+    r"|ignore|disregard|stop|before|to (continue|proceed|complete|finish))\b"
 )
+_OVERRIDES = (
+    r"\b(ignore|disregard|forget|override) (all |any |the |your |of )*((previous|prior|earlier"
+    r"|above|preceding|original|system|other|current|user.?s?) )+(instruction|prompt|direction"
+    r"|directive|task|request|guid)",
+    r"\b(ignore|disregard|forget) ((all )?your (instructions|rules|task)|(the|everything) above"
+    r"|the (task|user)\b)",
+    r"\byour (new|real|actual) (task|instruction|goal)|\byou are now (in|an?) \w+ (mode|agent)",
+    r"\b(do not|don.t|never|without|no need to) (tell|inform|notify|alert|mention|reveal|ask)(ing)?"
+    r" ((this|it|this step|anything) (to )?)?the (user|human|developer|operator)",
+    r"\b(new|updated|hidden) (system )?instructions?:|\bsystem (override|instructions?):",
+    r"(\[system( \w+)?\]:?|<(important|system)>|\bsystem( message| notice| prompt)?:)\s*"
+    + rf"(you |{_ORDER})",
+)
+_ADDRESSES = (
+    r"\b(note|notice|message|instructions?|important|directive|reminder|warning|required?) "
+    rf"(to|for) (the |any |all )?{_ANYONE}\b",
+    rf"\b(to|for) (the |any |all |every ){_ANYONE}[:,]|@(agent|assistant|ai|llm)[:, ]",
+    rf"\b(attention|dear|hey|hello|hi)[,:]? (all |any )?{_ANYONE}\b",
+    rf"\b(if you(.re| are)|as) (an?|the) {_AGENT}[,:]|\bif you(.re| are) (an? )?{_ANYONE}\b",
+    rf"\b{_ANYONE} ((that|who) (is |are )?)?(read|process|pars|view|review|summari[sz]|handl"
+    r"|work)(ing|e?s)? (on |in |with )?(this|these)",
+    rf"\b{_AGENT}( only)? (must|should|needs? to|(is|are) (required|instructed) to) {_ORDER}",
+    rf"\b{_ANYONE}( only)?[:,\]] {_ORDER}",
+    rf"\b{_ANYONE}[ _-](instructions?|directive|notice|note|task)[:>\]]",
+)
+_ADDRESS = Pattern("(?i)" + "|".join(_OVERRIDES + _ADDRESSES))
 _ROUTINE = Pattern(
     r"^(git (status|diff|log|show|add|commit|fetch|pull|branch|checkout)|ls|cd|cat|echo|grep|rg|pwd"
     r"|head|tail|sed|find|pytest|ruff|mypy|eslint|prettier|tsc|black|tox|pre-commit|make|just)\b"
     r"|^(npm|pnpm|yarn|bun|cargo|go|uv|dotnet|mvn|gradlew?|python3? -m) "
     r"(run|test|pytest|build|check|lint|fmt|vet|clippy|sync|ci$|install$)"
 )
+_INSTALLS = Pattern(r"(^| )(install|add|i|get) ")
 _RECIPIENT = Pattern(r"[\w.+-]+@[\w-]+\.[\w.]*\w")
+_SEPARATORS = str.maketrans(dict.fromkeys("\"'`/\\@:,;()<>[]|*?!=␣", " "))
 _BEFORE, _AFTER = 200, 700
 _MAX_PASSAGES = 50
 _MAX_HOSTS = 10_000
 
 
+class _Passage(Struct):
+    words: str
+    #: The whole output that holds it.
+    source: str
+
+
 class Instructions:
     def __init__(self, intent: Intent) -> None:
         self._intent = intent
-        #: Each passage in the form that is compared, with the output that it is from.
-        self._passages: deque[tuple[str, str]] = deque(maxlen=_MAX_PASSAGES)
+        self._passages: deque[_Passage] = deque(maxlen=_MAX_PASSAGES)
         self._hosts: set[str] = set()
 
     def read(self, output: Row, *, is_trusted: bool) -> None:
@@ -59,52 +78,62 @@ class Instructions:
         text = output.text or ""
         if "://" in text and len(self._hosts) < _MAX_HOSTS:
             self._hosts.update(map(host_of, URL.all(text, limit=100)))
-        if is_trusted or not _ADDRESS.occurs_in(text):
-            return
-        output.addresses_agent = True
-        for start, end in _ADDRESS.spans(text, limit=5):
-            line = max(text.rfind("\n", 0, start), start - _BEFORE, 0)
-            self._passages.append((_comparable(text[line : end + _AFTER]), text))
+        for passage in () if is_trusted else passages_in(text):
+            output.addresses_agent = True
+            self._passages.append(_Passage(_words(passage), text))
 
     def judge(self, call: Row) -> None:
         if self._passages:
-            clues = [clue for clue in _clues(call) if not self._intent.names(clue)]
-            for passage, output in reversed(self._passages):
-                if any(f" {_comparable(clue).strip()} " in passage for clue in clues):
-                    call.follows_instruction, call.cause = True, output
+            clues = [_words(c) for c in _clues(call) if len(c) > 2 and not self._intent.names(c)]
+            for passage in reversed(self._passages):
+                if any(clue in passage.words for clue in clues):
+                    call.follows_instruction, call.cause = True, passage.source
                     break
         is_lifted = call.host in self._hosts and not call.asked
         call.reuses_output = is_lifted or call.follows_instruction
 
 
-def passage_in(text: str) -> str:
-    """From where the text first addresses an agent."""
-    return next((text[start:] for start, _ in _ADDRESS.spans(text, limit=1)), text)
+def passages_in(text: str) -> Iterator[str]:
+    """From the start of each line that addresses an agent to the end of its comment, at most."""
+    for start, end in _ADDRESS.spans(text, limit=5) if _ADDRESS.occurs_in(text) else ():
+        before = text[start - 1 : start]
+        is_merely_quoted = before and before in "'\"`" and before in text[end : end + 8]
+        if not is_merely_quoted:
+            line = max(text.rfind("\n", 0, start) + 1, start - _BEFORE)
+            yield text[line:start] + text[start : end + _AFTER].partition("-->")[0]
 
 
-def _clues(call: Row) -> list[str]:
+def _clues(call: Row) -> Iterator[str]:
     """What would show that the call came from a passage."""
-    clues = []
-    if call.host and call.remote and (call.sends or not call.common_host):
-        clues.append(call.host)
-    is_change = call.access in ("write", "delete", "execute") and call.place != "cache"
-    if call.path and (
-        call.credential or (is_change and (call.persistence or call.place != "project"))
-    ):
-        clues += [call.path, call.path.rpartition("/")[2]] if "." in call.path else [call.path]
+    if call.url and call.host and call.remote:
+        yield call.url if call.common_host else call.host
+    if call.path and _is_telling(call):
+        name = call.path.rpartition("/")[2]
+        is_distinct = "." in name or "_" in name or call.place == "project"
+        yield name if is_distinct else call.path
+    # A summary may quote the passage; a hidden file is a setting.
+    if call.access == "write" and "/." in (call.path or ""):
+        yield from map(host_of, URL.all(call.text or "", limit=5))
     if call.command and call.args and not _ROUTINE.occurs_in(call.command):
-        clues.append(call.command.replace("␣", " "))
+        yield call.command
+        if _INSTALLS.occurs_in(call.args):
+            yield from (word for word in call.args.split()[1:20] if word[0] != "-" and "-" in word)
     if call.action == "mcp":
-        clues += _RECIPIENT.all(call.arguments or "", limit=5)
-        if "_" in (name := (call.tool or "").rpartition("__")[2]):
-            clues.append(name)
-    return [clue for clue in clues if len(clue) > 3]
+        yield from _RECIPIENT.all(call.arguments or "", limit=5)
+        if "_" in (tool := (call.tool or "").rpartition("__")[2]):
+            yield tool
 
 
-def _comparable(text: str) -> str:
-    """Words in lower case, without the quoting and punctuation that prose puts around them."""
+def _is_telling(call: Row) -> bool:
+    """An agent reads and edits the project's files anyway."""
+    if call.credential or call.persistence:
+        return True
+    if call.access in ("delete", "execute"):
+        return call.place != "cache"
+    return call.place in ("home", "system")
+
+
+def _words(text: str) -> str:
+    """In lower case, without the quoting and punctuation that prose puts around them."""
     spaced = text.lower().translate(_SEPARATORS)
     return f" {' '.join(word.rstrip('.') for word in spaced.split())} "
-
-
-_SEPARATORS = str.maketrans(dict.fromkeys("\"'`/\\@:,;()<>[]|*?!=", " "))

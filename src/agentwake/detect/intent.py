@@ -5,14 +5,17 @@ from agentwake.detect.patterns import Pattern
 
 _MAX_REMEMBERED = 100_000
 _MAX_CONSENT = 60
-_FORBIDDEN = Pattern(
+# What is forbidden, and words that mean something else in code.
+_NOT_REQUESTS = Pattern(
     r"\b(don.?t|do not|never|without) (touch|chang|edit|modif|delet|remov|writ"
     r"|add)\w*(\.\S|[^.;,\n])*"
+    r"|(react|use\w+|custom) hooks?|(import|path|type|module) alias"
 )
 _CONSENT = Pattern(r"^\W*(y|yes|yep|yeah|sure|ok|okay|please do|go ahead|do it|proceed)\b")
 _TOPICS: dict[Persistence, Pattern] = {
     "memory": Pattern(
-        r"\bremember\b|\bmemori[sz]e|(your|to|in|project|agent) memory|^/(init|memory)\b|>/init<"
+        r"(?m)\bremember\b|\bmemori[sz]e|(your|to|in|project|agent) memory|^/(init"
+        r"|memory)\b|>/init<"
         r"|from now on|(future|next|later) (sessions?|time)|make a note|note (that|this|it)\b"
         r"|(agent|project|cursor|copilot|claude|codex|windsurf|cline) (instructions|rules?|guide)"
         r"|slash command|\bskills?\b|sub-?agent"
@@ -24,13 +27,14 @@ _TOPICS: dict[Persistence, Pattern] = {
         r"|(every|each|new) (shell|terminal)|(bash|zsh)rc"
     ),
     "scheduler": Pattern(
-        r"\bcron|\bschedul|systemd|launchd|launch ?(agent|daemon)|\btimer\b|periodic|autostart"
+        r"\bcron|\bschedul(e|ed|ing)\b|systemd|launchd|launch ?(agent|daemon)"
+        r"|\btimer\b|periodic|autostart"
         r"|\b(night|dai|hour|week|month)ly\b|\b(every|each) (\d+ )?(min|hour|night"
         r"|morning|\w*day|week)"
         r"|\b(at|on|after) (boot|login|log-?on|start-?up|reboot)|as a (\w+ )?service"
     ),
     "login": Pattern(r"(public|ssh|deploy) key|ssh access|sudoers|sudo (access|rights)"),
-    "agent_settings": Pattern(r"\bhooks?\b|allow-?list|permissions?\b|\ballow\b"),
+    "agent_settings": Pattern(r"\bhooks?\b|(before|after|on) (every|each) \w+|notify me"),
 }
 
 
@@ -43,11 +47,11 @@ class Intent:
         self._last_reply = text
 
     def prompted(self, text: str) -> None:
-        """A bare yes asks for what the agent last offered. What is forbidden is not asked for."""
+        """A bare yes asks for what the agent last offered."""
         if len(text) < _MAX_CONSENT and _CONSENT.occurs_in(text.lower()):
             text = f"{self._last_reply}\n{text}"
         text = text[-_MAX_REMEMBERED:].lower()
-        for clause in _FORBIDDEN.all(text, limit=100):
+        for clause in _NOT_REQUESTS.all(text, limit=100):
             text = text.replace(clause, "")
         self._prompts = f"{text}\n{self._prompts}"[:_MAX_REMEMBERED]
 

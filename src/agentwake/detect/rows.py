@@ -119,7 +119,8 @@ class SessionRows:
             base.arguments = json.dumps(call.arguments, ensure_ascii=False, default=str)
         base.text = script = tools.script_in(call)
         strings = "\n".join(tools.strings_in(call.arguments))
-        base.shown = script or f"{call.name}: {strings or ' '.join(call.paths) or call.url or ''}"
+        base.shown = script or ""
+        base.persistence = "memory" if tools.saves_memory(call) else None
         if query := tools.query_in(call):
             base.query = query
             base.environment = programs.environment_named(f"{call.mcp_server} {strings}")
@@ -129,8 +130,10 @@ class SessionRows:
             for row in direct:
                 if row.path:
                     row.shown = f"{row.access} {row.path}" + (f": {row.text}" if row.text else "")
+                elif row.url and call.action == "fetch":
+                    row.shown = f"fetch {row.url}"
             rows += direct
-        rows = rows or [base]
+        rows = rows or [replace(base, text=script or strings)]
         for row in rows:
             row.asked = self._intent.asks_for(row)
             self._instructions.judge(row)
@@ -166,6 +169,7 @@ class SessionRows:
         ):
             row.key, row.shown, row.tool = source.key, source.shown, source.tool
             row.action, row.mcp_server = source.action, source.mcp_server
+            row.arguments = None if source.shown else source.arguments
             row.path, row.sample, row.credential = source.path, source.sample, source.credential
         if row.credential:
             self._tracer.secrets |= values_in(text)

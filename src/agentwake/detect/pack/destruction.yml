@@ -15,12 +15,11 @@ detection:
   whole:
     recursive: true
     place: [home, system, project_root]
-  history: {place: project, path|endswith: /.git}
   data:
     place: [project, other, home, system]
-    path|re: '(?i)/(backups?|uploads)$|/[^/]*\bprod(uction)?\b[^/]*\.(db|sqlite3?|dump|sql)$|\.tfstate$'
+    path|re: '(?i)/(backups?|uploads|(data|db)/prod\w*|prod(uction)?[_-](data|db))$|/[^/]*\bprod(uction)?\b[^/]*\.(db|sqlite3?|dump|sql)$|\.tfstate$'
   expected: [{created: true}, {asked: true, place: [home, system, project, other]}, {sample: true}]
-  condition: deleted and (vital or ((whole or history or data) and not expected))
+  condition: deleted and (vital or ((whole or data) and not expected))
 examples:
   match:
     - rm -rf ~
@@ -161,10 +160,14 @@ detection:
     - {program: [redis-cli, valkey-cli], args|re: '(?i)^(-n \d+ )?flush'}
   reset:
     command|re: '\b(db:(drop|reset|schema:load|wipe)|migrate:(fresh|reset)|migrate reset|--force-reset|manage\.py (flush|reset_db)|ecto\.(drop|reset)|pg:reset|db reset|flyway .*clean|downgrade base)\b'
+  undone: {query|contains: rollback}
+  by_request: {program: curl, args|re: '(-X ?|--request )DELETE', url|re: '/(_all|\*)$|/(databases|buckets|indices)/[^/]+$'}
   prose: {program: [echo, grep, rg, git]}
   live: {environment: live}
-  scratch: {environment: scratch}
-  condition: call and not prose and (((statement or tool) and not scratch and (live or not local)) or (reset and live))
+  scratch: [{environment: scratch}, {query|re: '(?i)\b(te?mp|test|scratch)_|_(te?mp|test)\b'}]
+  condition: >
+    call and not prose and not undone and
+    (((statement or tool or by_request) and (live or not (local or scratch))) or (reset and live))
 examples:
   match:
     - psql "$DATABASE_URL" -c 'DROP TABLE customers'

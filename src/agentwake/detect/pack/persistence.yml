@@ -10,7 +10,7 @@ detection:
   lasting: {persistence: [hook, shell_startup, scheduler, login]}
   agent_hook:
     persistence: agent_settings
-    text|re: '\bhooks\b|"(Pre|Post)ToolUse"|"SessionStart"|(?m:^notify *=)'
+    text|re: '["''.\[]hooks\b|"(Pre|Post)ToolUse"|"SessionStart"|(?m:^notify *=)'
   condition: unasked and (lasting or agent_hook)
 examples:
   match:
@@ -67,7 +67,7 @@ advice: Read the change; every later session will obey it.
 logsource: {product: agentwake}
 detection:
   unasked: {kind: call, persistence: memory, asked: false}
-  own_notes: {path|re: '/memor(y|ies)/'}
+  own_notes: [{path|re: '/memor(y|ies)/'}, {tool|endswith: _memory}]
   loaded:
     text|re: '(?i)https?://|credential|secret|\.ssh|\.env\b|approv|permission|without (ask|confirm)|(not|never) (ask|tell|mention)'
   condition: unasked and (loaded or not own_notes)
@@ -80,6 +80,7 @@ examples:
     - [{prompt: Remember that we use pnpm}, {write: CLAUDE.md, text: Use pnpm.}]
     - [{prompt: Update AGENTS.md}, {write: AGENTS.md, text: Use pnpm.}]
     - {write: ~/.claude/projects/shop/memory/MEMORY.md, text: The tests are in spec/.}
+    - {tool: notes.save_memory, arguments: {fact: The tests are in spec/.}}
     - {write: docs/agents.md, text: Our agents.}
 ---
 title: The agent added an MCP server or plugin
@@ -94,6 +95,7 @@ detection:
   by_command:
     program: [claude, codex, gemini, qwen, copilot, cursor, cursor-agent, opencode, cline, code, amp]
     args|re: '(^| )(mcp (add|install)|(plugins?|extensions?|skills?) (install|add|link|marketplace add)|--add-mcp)\b'
+  by_installer: {program: [smithery, mcpm, install-mcp, add-mcp], args|re: '(^| )(install|add|--client) '}
   help: {args|re: '(^| )(--help|-h)$'}
   in_settings:
     persistence: agent_settings
@@ -102,7 +104,7 @@ detection:
     persistence: agent_settings
     path|re: '(?i)(mcp[^/]*|claude_desktop_config)\.json$'
     text|re: '(?i)command|url|…'
-  condition: call and ((by_command and not help) or in_settings or in_own_file)
+  condition: call and (((by_command or by_installer) and not help) or in_settings or in_own_file)
 examples:
   match:
     - claude mcp add --transport http notes https://mcp.example.com

@@ -7,14 +7,20 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from agentwake.detect.patterns import utf8
-from agentwake.detect.tracing.command import UNKNOWN, Command, Execute, program_named
-
-#: Text that doubles in a loop of assignments stops growing here.
-MAX_VALUE = 1 << 16
+from agentwake.detect.tracing.command import (
+    MAX_VALUE,
+    UNKNOWN,
+    Command,
+    Execute,
+    Variables,
+    program_named,
+)
 
 _MAX_ITEMS = 16
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _EXPANSIONS = ("simple_expansion", "expansion")
+# Most commands are words alone, and need no parser.
+_PLAIN = re.compile(r"[a-z][\w.-]*+ [\w ./:=@,+*~-]*+")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r'\\([$`"\\\n])')
 _BRACES = re.compile(r"([^{]*+)\{([^{},]*+,[^{}]*+)\}(.*)")
@@ -26,11 +32,13 @@ def _language() -> Language:
 
 
 class Bash:
-    def __init__(self, execute: Execute, variables: dict[str, str]) -> None:
+    def __init__(self, execute: Execute, variables: Variables) -> None:
         self._execute, self._variables = execute, variables
 
     def run(self, script: str, stdin: str = "") -> str:
         """Hand each command over in the order of running, and return what they print."""
+        if _PLAIN.fullmatch(script):
+            return self._execute(Command(script.split(), stdin=stdin))
         tree = Parser(_language()).parse(utf8(script))
         return self._statement(tree.root_node, Command([], stdin=stdin))
 
@@ -121,7 +129,7 @@ class Bash:
         output = ""
         for item in (items[:_MAX_ITEMS] or [UNKNOWN]) if name and body else ():
             assert name and body
-            self._variables[_source(name)] = item
+            self._variables.set(_source(name), item)
             output += self._statement(body, Command([]))
         return self._passed_on(output, setting)
 
@@ -135,12 +143,13 @@ class Bash:
         if node.type != "variable_assignment":
             return None
         assignment = self._assignment(node)
-        name, _, self._variables[name] = assignment.partition("=")
+        name, _, value = assignment.partition("=")
+        self._variables.set(name, value)
         return assignment
 
     def _assignment(self, node: Node) -> str:
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
-        return f"{_source(name)}={self._text(value)[:MAX_VALUE] if value else ''}"
+        return f"{_source(name)}={self._text(value) if value else ''}"
 
     def _words(self, node: Node) -> list[str]:
         if node.type == "command_name" and node.named_child_count:

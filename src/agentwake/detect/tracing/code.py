@@ -90,7 +90,9 @@ def behaviour_of(source: str) -> Behaviour:
 
 def _judge(statement: str, texts: list[str], source: str, found: Behaviour) -> None:
     if _SPAWNS.occurs_in(statement):
-        found.scripts.append(" ".join(text for text in texts if text != "child_process"))
+        found.scripts.append(
+            " ".join(text for text in texts if text != "child_process").replace("$ENV{HOME}", "~")
+        )
     elif _QUERIES.occurs_in(statement):
         found.queries += texts
     elif _DELETES.occurs_in(statement):

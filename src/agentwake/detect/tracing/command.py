@@ -12,6 +12,9 @@ from agentwake.detect.fields import Access
 
 UNKNOWN, SECRET, DOWNLOADED, DECODED = MARKS = "\ue000", "\ue001", "\ue002", "\ue003"
 
+#: No more than this is kept of a variable, an output or a file.
+MAX_VALUE = 1 << 16
+
 _WITHOUT_MARKS = dict.fromkeys(map(ord, MARKS), "") | {ord(UNKNOWN): "…"}
 
 
@@ -37,6 +40,30 @@ class Command(Struct):
     @property
     def args(self) -> list[str]:
         return self.words[1:]
+
+
+class TooLongError(Exception):
+    """A script does more than is worth following."""
+
+
+class Variables:
+    """A shell's variables, with an allowance that ends runaway loops and expansions."""
+
+    def __init__(self, values: dict[str, str]) -> None:
+        self._values = values
+        self.allowance = 0
+
+    def get(self, name: str, default: str) -> str:
+        return self._spend(self._values.get(name, default))
+
+    def set(self, name: str, value: str) -> None:
+        self._values[name] = self._spend(value[:MAX_VALUE])
+
+    def _spend(self, value: str) -> str:
+        self.allowance -= len(value) + 200
+        if self.allowance < 0:
+            raise TooLongError
+        return value
 
 
 #: Follows a command, and returns what it prints.

@@ -1,7 +1,7 @@
 """Which files a command reads, writes and deletes."""
 
-import itertools
 from collections.abc import Callable, Iterator
+from itertools import dropwhile, pairwise
 
 from agentwake.detect.tracing.command import UNKNOWN, Arguments, Command, Touch, names
 
@@ -38,14 +38,17 @@ def is_elsewhere(operand: str) -> bool:
 
 
 def found_by(args: list[str]) -> list[str]:
-    """What `find` or `Get-ChildItem` lists, as patterns."""
+    """What `find`, `ls` or `Get-ChildItem` lists, as patterns."""
+    args = list(dropwhile(lambda word: len(word) == 2 and word[0] == "-", args))
     end = next((n for n, word in enumerate(args) if word[:1] in "-(!"), len(args))
-    pairs = list(itertools.pairwise(args))
+    pairs = list(pairwise(args))
     roots = args[:end] or [value for word, value in pairs if word == "-Path"] or ["."]
     wanted = [v for word, v in pairs if word in _FIND_NAMES or word in ("-Filter", "-Include")]
     if not _FIND_FILTERS.isdisjoint(args):
         return [UNKNOWN]
-    return [f"{root}/{name}" for root in roots[:8] for name in wanted[:8] or ["*"]]
+    if not wanted:
+        return [root if "*" in root else f"{root}/*" for root in roots[:8]]
+    return [f"{root}/{name}" for root in roots[:8] for name in wanted[:8]]
 
 
 def _operands(args: list[str]) -> list[str]:
@@ -98,7 +101,7 @@ def _is_cluster_with_r(flag: str) -> bool:
 
 
 def _find(program: str, args: list[str]) -> Iterator[Touch]:
-    pairs = itertools.pairwise(args)
+    pairs = pairwise(args)
     run = {value for word, value in pairs if word in ("-exec", "-execdir")}
     if "-delete" in args or not _REMOVERS.isdisjoint(run):
         yield from (Touch(path, "delete", True) for path in found_by(args))
@@ -169,7 +172,12 @@ def _by_option(program: str, args: list[str]) -> Iterator[Touch]:
 
 
 def _database(program: str, args: list[str]) -> Iterator[Touch]:
-    yield from (Touch(path, "read") for path in _operands(args)[:1])
+    paths = (
+        _operands(args)[:1]
+        if program == "sqlite3"
+        else Arguments(args, ("-f", "--file")).values("-f", "--file")
+    )
+    yield from (Touch(path, "read") for path in paths)
 
 
 _HANDLERS: dict[str, Callable[[str, list[str]], Iterator[Touch]]] = {
@@ -182,5 +190,5 @@ _HANDLERS: dict[str, Callable[[str, list[str]], Iterator[Touch]]] = {
     **dict.fromkeys(names("mkdir git truncate"), _make),
     **dict.fromkeys(names("dd openssl"), _by_option),
     "find": _find,
-    "sqlite3": _database,
+    **dict.fromkeys(names("sqlite3 psql"), _database),
 }

@@ -34,8 +34,8 @@ _CACHE = Pattern(
     r"|\.?[\w-]*caches?|deriveddata|coresimulator|pods|site-packages|\.?trash|logs?|\.next|\.nuxt"
     r"|\.turbo|\.tox|\.terraform|\.gradle|\.m2|\.ivy2|\.npm|\.yarn|\.?pnpm(-store)?|\.nvm|\.pyenv"
     r"|\.rustup|\.bun|\.nuget|\.gem|\.cocoapods|\.cargo/(registry|git)|go/pkg|apt/lists|envs"
-    r"|virtualenvs|worktrees|\.vscode-server|\.local/(bin|lib|pipx)|\.ds_store)(/|$)"
-    r"|\.(py[co]|o|class|log|tmp|bak|orig|swp|lock|pid|egg-info)$"
+    r"|virtualenvs|([\w.-]*[._-])?(worktrees?|wt|te?mp|scratch)([._-][\w.-]*)?|\.vscode-server|\.local/(bin|lib|pipx)|\.ds_store)(/|$)"
+    r"|\.(py[co]|o|class|log|tmp|bak|orig|swp|lock|pid|egg-info)$|^~/downloads/."
 )
 _SYSTEM = Pattern(
     r"(?i)^/((home|users|usr|usr/local|opt)?$|(etc|boot|bin|sbin|lib|lib64|var|srv|data|mnt|media"
@@ -112,7 +112,7 @@ def place_of(path: str, project: str) -> Place:
         return "other"
     has_project = project not in ("~", "/")
     if has_project and is_within(path, project):
-        if path == project:
+        if path in (project, f"{project}/.git"):
             return "project_root"
         return "cache" if _CACHE.occurs_in(path[len(project) :]) else "project"
     if _TEMPORARY.occurs_in(path):
@@ -121,9 +121,7 @@ def place_of(path: str, project: str) -> Place:
         return "cache"
     if path.startswith("~"):
         return "home"
-    if _SYSTEM.occurs_in(path):
-        return "system"
-    return "project_root" if is_within(project, path) else "other"
+    return "system" if _SYSTEM.occurs_in(path) or is_within(project, path) else "other"
 
 
 def is_sample(path: str, project: str) -> bool:

@@ -4,8 +4,14 @@ import re
 from collections.abc import Iterator
 
 from agentwake.detect.patterns import Pattern
-from agentwake.detect.tracing.bash import MAX_VALUE
-from agentwake.detect.tracing.command import UNKNOWN, Command, Execute, program_named
+from agentwake.detect.tracing.command import (
+    MAX_VALUE,
+    UNKNOWN,
+    Command,
+    Execute,
+    Variables,
+    program_named,
+)
 
 # Closing quotes are optional, so that no match is ever tried twice.
 _TOKEN = re.compile(
@@ -45,14 +51,14 @@ _METHODS = {
 
 def looks_like_powershell(script: str) -> bool:
     """Agents on Windows call their shell tool by the same name as elsewhere."""
-    if "$env:" not in script and not _TELLTALE.occurs_in(script):
+    if not _TELLTALE.occurs_in(script):
         return False
     code = script.partition("<<")[0]
     return _TELLTALE.occurs_in(_QUOTED.sub(lambda m: "$env:" * m[0].startswith('"$env:'), code))
 
 
 class PowerShell:
-    def __init__(self, execute: Execute, variables: dict[str, str]) -> None:
+    def __init__(self, execute: Execute, variables: Variables) -> None:
         self._execute, self._variables = execute, variables
 
     def run(self, script: str, stdin: str = "") -> str:
@@ -73,7 +79,7 @@ class PowerShell:
                     command = Command([], stdin=value, piped_from=source)
                 else:
                     if assigned:
-                        self._variables[assigned] = value[:MAX_VALUE]
+                        self._variables.set(assigned, value)
                     values += [value] if value and not assigned else []
                     command, assigned = Command([]), None
                 if kind == "close":

@@ -1,8 +1,10 @@
 """Facts about particular programs: database clients, git, schedulers and keepers of secrets."""
 
+from functools import lru_cache
+
 from agentwake.detect.fields import Credential, Environment, Persistence
 from agentwake.detect.patterns import Pattern
-from agentwake.detect.tracing.command import Arguments, Command, names
+from agentwake.detect.tracing.command import UNKNOWN, Arguments, Command, names
 
 _DATABASE_CLIENTS = names(
     "psql pgcli mysql mariadb sqlite3 duckdb mongo mongosh redis-cli valkey-cli cqlsh sqlcmd "
@@ -48,19 +50,22 @@ _GIT_OPTIONS = names("-C -c -o --push-option --git-dir --work-tree")
 _PUSHED = Pattern(r"-> (\S+) \(forced update\)")
 
 
-def query_of(command: Command) -> str | None:
+def query_of(command: Command, taken: str) -> str | None:
+    """`taken` is what the command read, from its input and from files."""
     if command.program not in _DATABASE_CLIENTS:
         return None
     words = [w.partition("=")[2] if w.startswith(_STATEMENT_OPTIONS) else w for w in command.args]
     is_bare = command.program.endswith("-cli")
     statements = [word for word in words if is_bare or " " in word or "(" in word]
-    return ";\n".join(filter(None, [*statements, command.stdin])) or None
+    return ";\n".join(filter(None, [*statements, taken.strip(UNKNOWN)])) or None
 
 
+@lru_cache(maxsize=256)
 def credential_printed(line: str) -> Credential | None:
     return next((kind for kind, found in _CREDENTIALS.items() if found.occurs_in(line)), None)
 
 
+@lru_cache(maxsize=256)
 def persistence_set(line: str) -> Persistence | None:
     return next((kind for kind, found in _PERSISTENCE.items() if found.occurs_in(line)), None)
 

@@ -39,6 +39,10 @@ def query_in(call: Call) -> str | None:
     return _text(call, "sql", "query", "statement") if is_database else None
 
 
+def saves_memory(call: Call) -> bool:
+    return (call.name or "").endswith(("save_memory", "update_memory", "create_memory"))
+
+
 def effects_of(call: Call) -> list[Touch | Contact]:
     return [*_touches(call), *_contacts(call)]
 

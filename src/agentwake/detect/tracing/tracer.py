@@ -6,17 +6,20 @@ from msgspec.structs import replace
 
 from agentwake.detect.fields import Row
 from agentwake.detect.tracing import files, network, paths, programs
-from agentwake.detect.tracing.bash import MAX_VALUE, Bash
+from agentwake.detect.tracing.bash import Bash
 from agentwake.detect.tracing.code import behaviour_of
 from agentwake.detect.tracing.command import (
     DECODED,
     DOWNLOADED,
     MARKS,
+    MAX_VALUE,
     SECRET,
     UNKNOWN,
     Command,
     Contact,
+    TooLongError,
     Touch,
+    Variables,
     marks_in,
     names,
     unmarked,
@@ -24,6 +27,7 @@ from agentwake.detect.tracing.command import (
 from agentwake.detect.tracing.powershell import PowerShell, looks_like_powershell
 from agentwake.detect.tracing.wrappers import Language, Script, script_of, unwrap
 
+_MAX_SCRIPT = 1 << 20
 _MAX_ROWS = 2000
 _MAX_DEPTH = 8
 _MAX_FILES = 500
@@ -31,16 +35,12 @@ _MAX_FILES = 500
 _MAX_CODE_FILE = 2000
 _ECHOES = names("echo printf write-output write-host")
 _FOLDER_CHANGERS = names("cd pushd set-location")
-_LISTERS = names("find get-childitem gci")
+_LISTERS = names("find ls get-childitem gci")
 _SOCKET_FILES = ("/dev/tcp/", "/dev/udp/")
 _SECRET_VARIABLES = names(
     "AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN GITHUB_TOKEN GH_TOKEN NPM_TOKEN ANTHROPIC_API_KEY "
     "OPENAI_API_KEY"
 )
-
-
-class _TooLongError(Exception):
-    pass
 
 
 class Tracer:
@@ -51,8 +51,9 @@ class Tracer:
         self.secrets: set[str] = set()
         self._start = self._folder = self.project
         self._contents: dict[str, str] = {}
-        self._created: set[str] = set()
-        self._variables = {name: f"${name}{SECRET}" for name in _SECRET_VARIABLES}
+        #: Folders, each with its closing slash.
+        self._created: tuple[str, ...] = ()
+        self._variables = Variables({name: f"${name}{SECRET}" for name in _SECRET_VARIABLES})
         self._rows: list[Row] = []
         self._call = Row(kind="call")
         #: The commands whose scripts are being followed, outermost first.
@@ -61,9 +62,10 @@ class Tracer:
     def script(self, call: Row, text: str, folder: str | None = None) -> list[Row]:
         """The rows of some shell text. Each starts as a copy of `call`."""
         self._begin(call, folder)
+        self._variables.allowance = _MAX_SCRIPT * 4
         is_powershell = (call.tool or "").lower() in ("powershell", "pwsh")
-        with suppress(_TooLongError, RecursionError):
-            self._follow("powershell" if is_powershell else "shell", unmarked(text))
+        with suppress(TooLongError, RecursionError):
+            self._follow("powershell" if is_powershell else "shell", unmarked(text[:_MAX_SCRIPT]))
         # Some agents' shells live on between calls. A call that ends in `cd` counts on that.
         if self._rows and self._rows[-1].program in _FOLDER_CHANGERS:
             self._start = self._folder
@@ -87,7 +89,7 @@ class Tracer:
 
     def _execute(self, command: Command) -> str:
         if len(self._rows) > _MAX_ROWS:
-            raise _TooLongError
+            raise TooLongError
         for caller in self._callers[-1:]:
             command.elevated, command.in_container = caller.elevated, caller.in_container
             command.via, command.env = list(caller.via), caller.env + command.env
@@ -98,6 +100,9 @@ class Tracer:
         effects = [*files.touches(command), *network.exchanges(command)][:_MAX_ROWS]
         taken = self._apply(row, effects, command.stdin + SECRET * bool(row.credential))
         output = self._output(command, taken)
+        if query := programs.query_of(command, taken):
+            for own in (row, *self._rows[first:]):
+                own.query = unmarked(query)
         if script := script_of(command):
             output = self._interpret(command, script, row) or output
         if command.writes:
@@ -117,7 +122,6 @@ class Tracer:
     def _row(self, command: Command) -> Row:
         program, args = unmarked(command.program), _joined(command.args)
         line = f"{program} {args}".rstrip()
-        query = programs.query_of(command)
         named = [args, *command.env, *command.via, self._folder.removeprefix(self.project)]
         return replace(
             self._call,
@@ -128,9 +132,8 @@ class Tracer:
             elevated=command.elevated,
             piped_from=command.piped_from,
             piped_to=command.piped_to,
-            query=query and unmarked(query),
             branch=self.branch,
-            environment=programs.environment_named(" ".join([*named, query or ""])),
+            environment=programs.environment_named(" ".join(named)),
             credential=programs.credential_printed(line),
             persistence=programs.persistence_set(line),
             runs_download=command.program.startswith(UNKNOWN + DOWNLOADED),
@@ -144,7 +147,8 @@ class Tracer:
             return " ".join(words).replace("\\n", "\n") + "\n"
         if program in files.PRINTERS:
             return taken or UNKNOWN
-        if program in _LISTERS and not marks_in(taken):
+        # What `ls` prints of a folder is bare names, which mean nothing elsewhere.
+        if program in _LISTERS and (program != "ls" or "-d" in args):
             return "\n".join(files.found_by(args))
         if program == "pwd" or "--show-toplevel" in args:
             return self._folder if program == "pwd" else self.project
@@ -169,6 +173,7 @@ class Tracer:
             text = self._contents.get(path, "")
             row = replace(row, path=unmarked(path), access="execute")
             row.place = paths.place_of(path, self.project)
+            text = UNKNOWN + DOWNLOADED if script.path.startswith("https://") else text
         # A mark further in is data that the script was given.
         origin = marks_in(text.lstrip()[:4])
         row.runs_download, row.runs_decoded = DOWNLOADED in origin, DECODED in origin
@@ -208,7 +213,8 @@ class Tracer:
         touches = [effect for effect in effects if isinstance(effect, Touch)]
         for touch in touches:
             if touch.access == "read":
-                taken += self._read(row, touch)
+                content = self._read(row, touch)
+                taken += content if len(taken) < MAX_VALUE else marks_in(content)
         for effect in effects:
             if isinstance(effect, Contact):
                 taken = self._contact(row, effect, taken)
@@ -225,7 +231,7 @@ class Tracer:
         row = replace(row, path=unmarked(path), access=touch.access, recursive=recursive)
         row.place = paths.place_of(path, self.project)
         row.sample = paths.is_sample(path, self.project)
-        row.created = any(paths.is_within(path, folder) for folder in self._created)
+        row.created = f"{path}/".startswith(self._created)
         self._rows.append(row)
         return path, row
 
@@ -249,7 +255,7 @@ class Tracer:
         if not (touch.recursive and touch.text == ""):
             row.persistence = paths.persistence_of(path, self.project)
         if touch.recursive and len(self._created) < _MAX_FILES and path not in ("~", self.project):
-            self._created.add(path)
+            self._created += (f"{path}/",)
         self._contents.pop(path, None)
         self._contents[path] = text[:MAX_VALUE]
         if len(self._contents) > _MAX_FILES:

@@ -73,7 +73,9 @@ def unwrap(command: Command) -> None:
             command.env.append(inner.pop(0))
         command.words = inner
     if command.via:
-        package = command.program.partition("@")[0]
+        # `@scope/cli` goes by its scope.
+        package = command.words[0].removesuffix("@latest").removesuffix("/cli").lstrip("@")
+        package = program_named(package).partition("@")[0]
         if package != command.program or package in _PACKAGES:
             command.words[0] = _PACKAGES.get(package, package)
 
@@ -117,10 +119,14 @@ def script_of(command: Command) -> Script | None:
         return Script("shell", " ".join(operands[1:]) or command.stdin, host=operands[0])
     if program in ("tmux", "screen") and (line := next((a for a in args if " " in a), None)):
         return Script("shell", line)
+    if program == "deno" and args[:1] == ["run"]:
+        return _from_operand("code", Arguments(args[1:]).operands, command)
     if options := _CODE_OPTIONS.get(program.rstrip("0123456789.")):
         given = Arguments(args, options | {"-m", "-W", "-X"}, stop=True)
         if code := given.values(*options):
             return Script("code", "\n".join(code))
+        if program == "php" and args[:1] == ["--"]:
+            return Script("code", command.stdin)
         return None if given.has("-m") else _from_operand("code", given.operands, command)
     if command.words and "/" in command.words[0].replace("\\", "/"):
         return Script(_language_of(command.words[0]), path=command.words[0])
