@@ -148,7 +148,8 @@ class Finder:
             fingerprint = database_fingerprint(path)
             if path not in self.listings or self.listings[path][0] != fingerprint:
                 with open_database(self.home, path) as connection:
-                    self.listings[path] = fingerprint, list(list_conversations(connection))
+                    found = [row for row in list_conversations(connection) if type(row[0]) is str]
+                self.listings[path] = fingerprint, found
         except (OSError, apsw.Error, ValueError, TypeError) as error:
             self.problems[path] = describe_failure(error)
         for part, mark, modified in self.listings.get(path, ("", []))[1]:
