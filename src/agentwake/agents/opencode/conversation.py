@@ -194,13 +194,15 @@ class Conversation:
         steps = [(p.tokens, p.cost) for p, _ in message.parts if p.type == "step-finish"]
         # Early releases put several model calls in one message, which keeps the last one's tokens.
         bills = steps if len(steps) > 1 else [(data.tokens, data.cost)]
+        # A message is completed only when its tools have ended.
+        called = [p.state.time.start for p, _ in message.parts if p.state.time.start]
+        ended = data.time.streamed or max(called, default=data.time.completed)
+        time, model = self._time(ended) or message.time, data.model_id or data.model.id
         for index, (counts, cost) in enumerate(bills):
             tokens = counts.tokens(is_v2=message.is_v2)
             finish = FINISH_REASONS.get(data.finish)
             if tokens != Tokens() or finish or message.has("tool", "step-finish"):
                 key = f"{message.key}:step:{index}" if index else message.key
-                time = self._time(data.time.completed) or message.time
-                model = data.model_id or data.model.id
                 # The cost is 0 for a model whose price opencode does not know.
                 yield Response(key, time, model, tokens, cost or None, finish, message.time)
 

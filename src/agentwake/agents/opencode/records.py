@@ -9,6 +9,7 @@ from agentwake.model import Tokens
 
 class Times(Struct):
     created: float | None = None
+    streamed: float | None = None
     completed: float | None = None
     start: float | None = None
     end: float | None = None

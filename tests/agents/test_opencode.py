@@ -1,0 +1,191 @@
+"""What opencode writes that the fixtures lack."""
+
+import pytest
+
+from agentwake import Error, Response, ToolCall, ToolResult, ToolStep, Unknown
+from tests.support.files import write_json
+from tests.support.reading import events_in, prompts_in, read_home
+from tests.support.stores import START, OpencodeSession, execute, insert
+
+COUNTS = ("sessions", "user_messages", "assistant_messages", "input_tokens")
+
+
+@pytest.fixture
+def path(home):
+    return home / ".local/share/opencode/opencode.db"
+
+
+def tool(name, input, status="completed", **state):
+    state |= {"status": status, "input": input}
+    return {"type": "tool", "tool": name, "callID": "call_0", "state": state}
+
+
+def write_files(session, messages, parts, input=10):
+    """The same first turn as `OpencodeSession` writes."""
+    write_json(session, {"time": {"created": START}, "directory": "/home/dev/shop"})
+    question = {"role": "user", "time": {"created": START + 1000}}
+    answer = {"role": "assistant", "time": {"created": START + 2000}, "tokens": {"input": input}}
+    write_json(messages / "msg_1.json", question)
+    write_json(parts / "msg_1/prt_1.json", {"type": "text", "text": "Hello\n"})
+    write_json(messages / "msg_2.json", answer)
+
+
+def write_storage(folder, **fields):
+    paths = "session/global/ses_one.json", "message/ses_one", "part"
+    write_files(*(folder / "storage" / path for path in paths), **fields)
+
+
+def test_a_session_in_all_three_stores_counts_once(path, home, totals):
+    write_storage(path.parent)
+    assert totals(*COUNTS) == (1, 1, 1, 10)
+    OpencodeSession(path).prompt("Hello").answer().prompt("Two").answer()
+    assert totals(*COUNTS) == (1, 2, 2, 20)
+    newest = OpencodeSession(path, v2=True, version="1.1.65")
+    newest.prompt("Hello").answer().prompt("Two").answer().prompt("Three").answer()
+    assert totals(*COUNTS) == (1, 3, 3, 30)
+    assert prompts_in(home) == ["Hello", "Two", "Three"]
+
+
+def test_the_oldest_layout_is_read(path, home):
+    folder = path.parent / "project/shop/storage/session"
+    write_files(folder / "info/ses_one.json", folder / "message/ses_one", folder / "part/ses_one")
+    assert prompts_in(home) == ["Hello"]
+
+
+def test_a_message_file_that_changes_is_read_again(path, totals):
+    write_storage(path.parent)
+    assert totals("input_tokens") == (10,)
+    answer = {"role": "assistant", "time": {"created": START + 2000}, "tokens": {"input": 300}}
+    write_json(path.parent / "storage/message/ses_one/msg_2.json", answer)
+    assert totals("assistant_messages", "input_tokens") == (1, 300)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "database"),
+    [
+        ("XDG_DATA_HOME", "{}/moved", "moved/opencode/opencode-beta.db"),
+        ("OPENCODE_DB", "{}/moved/mine.db", "moved/mine.db"),
+        ("OPENCODE_DB", "mine.db", ".local/share/opencode/mine.db"),
+        ("KILO_DB", "{}/moved/mine.db", "moved/mine.db"),
+    ],
+)
+def test_variables_move_the_database(variable, value, database, own_home, agentwake, monkeypatch):
+    monkeypatch.setenv(variable, value.format(own_home))
+    OpencodeSession(own_home / database).prompt().answer()
+    assert agentwake("usage", "--json").json["totals"]["input_tokens"] == 10
+
+
+@pytest.mark.parametrize(
+    ("v2", "total", "output"), [(False, 15, 5), (False, 18, 8), (False, None, 5), (True, None, 8)]
+)
+def test_reasoning_is_counted_once(path, totals, v2, total, output):
+    OpencodeSession(path, v2=v2).prompt().answer(input=10, output=5, reasoning=3, total=total)
+    assert totals("output_tokens") == (output,)
+
+
+def test_a_copy_into_the_new_tables_keeps_the_old_arithmetic(path, totals):
+    OpencodeSession(path).prompt().answer(reasoning=3, total=15)
+    sums = {"tokens_input": 10, "tokens_output": 5, "tokens_reasoning": 3}
+    OpencodeSession(path, v2=True, version="1.1.65", **sums).prompt().answer(reasoning=3)
+    assert totals("output_tokens") == (5,)
+
+
+@pytest.mark.parametrize("v2", [False, True])
+def test_a_fork_leaves_its_copies_with_the_original(path, home, totals, v2):
+    OpencodeSession(path, v2=v2).prompt().answer(input=100).prompt().answer(input=1000)
+    fork = OpencodeSession(path, "ses_fork", v2=v2, time_created=START + 60_000)
+    fork.prompt().answer(input=100)
+    fork.now += 60_000
+    fork.prompt().answer(input=1)
+    sessions = read_home(home)[0].values()
+    assert {s.id: s.totals.input_tokens for s in sessions} == {"ses_one": 1100, "ses_fork": 1}
+    assert totals(*COUNTS) == (2, 3, 3, 1101)
+    execute(path, f"DELETE FROM {'session_v2' if v2 else 'session'} WHERE id = 'ses_one'")
+    fork.answer(input=1)
+    assert totals(*COUNTS) == (2, 3, 4, 1102)
+
+
+def test_subagents_that_run_side_by_side_all_count(path, home, totals):
+    task = tool("task", {"subagent_type": "explore"}, metadata={"sessionId": "ses_a"})
+    OpencodeSession(path).prompt().answer(task)
+    for child, parent in (("ses_a", "ses_one"), ("ses_b", "ses_one"), ("ses_c", "ses_a")):
+        OpencodeSession(path, child, parent_id=parent).prompt("A task").answer()
+    assert totals(*COUNTS) == (1, 1, 4, 40)
+    assert {event.thread for event in events_in(home, Response)} == {"", "ses_a", "ses_b", "ses_c"}
+
+
+def test_the_title_call_is_usage_and_is_not_repeated_as_the_session_grows(path, totals):
+    session = OpencodeSession(path, v2=True, tokens_input=17, tokens_output=5).prompt().answer()
+    assert totals(*COUNTS) == (1, 1, 1, 17)
+    session.prompt().answer()
+    execute(path, "UPDATE session_v2 SET tokens_input = 27, tokens_output = 10")
+    assert totals(*COUNTS) == (1, 2, 2, 27)
+
+
+def test_outcomes_and_servers(path, home):
+    refusal = "The user rejected permission to use this specific tool call."
+    OpencodeSession(path).prompt().answer(
+        tool("bash", {"command": "false"}, metadata={"exit": 1}),
+        tool("read", {"filePath": "/etc/shadow"}, "error", error=refusal),
+        tool("webfetch", {"url": "https://example.com"}, "error", error="404"),
+        tool("stock_look_up", {}),
+        tool("bash", {"command": "sleep 99"}, "running"),
+    )
+    assert [(c.action, c.command or c.paths or c.url or c.mcp_server) for c in calls(home)] == [
+        ("shell", "false"),
+        ("read", ("/etc/shadow",)),
+        ("fetch", "https://example.com"),
+        ("mcp", "stock"),
+        ("shell", "sleep 99"),
+    ]
+    outcomes = [result.outcome for result in events_in(home, ToolResult)]
+    assert outcomes == ["failed", "denied", "failed", "ok"]
+
+
+def calls(home):
+    return events_in(home, ToolCall)
+
+
+def test_what_is_no_prompt_or_response_in_1x(path, home, totals):
+    session = OpencodeSession(path).prompt("Hello")
+    session.add("assistant", error={"name": "APIError", "data": {"message": "Rejected"}})
+    session.add("user", {"type": "text", "text": "Run by the user", "synthetic": True})
+    session.add("assistant", tool("bash", {"command": "ls"}), tokens={"input": 0})
+    session.add("user", {"type": "compaction"}).answer()
+    session.add("assistant", {"type": "step-start"}, {"type": "text", "text": "Cut o"})
+    assert totals(*COUNTS, "tool_calls") == (1, 1, 1, 10, 0)
+    assert [step.command for step in events_in(home, ToolStep)] == ["ls"]
+    assert [error.message for error in events_in(home, Error)] == ["Rejected"]
+
+
+def test_the_other_messages_of_2x(path, home, totals):
+    session = OpencodeSession(path, v2=True).prompt("Hello")
+    session.add("shell", command="ls", exit=2, output={"output": "No"})
+    session.add("compaction", status="failed", tokens={"input": 40})
+    for kind in ("synthetic", "system", "idle", "model-switched", "location-switched"):
+        session.add(kind, text="Noted")
+    assert totals(*COUNTS) == (1, 1, 1, 40)
+    assert [(s.command, s.outcome) for s in events_in(home, ToolStep)] == [("ls", "failed")]
+    assert events_in(home, Unknown) == []
+
+
+def test_blocks_that_are_kept_apart_from_their_message_are_read(path, home):
+    OpencodeSession(path, v2=True).prompt().add("assistant")
+    state = {"status": "error", "error": {"message": "The user declined this tool call"}}
+    block = {"type": "tool", "id": "call_0", "name": "shell", "state": state}
+    insert(path, "session_part", message_id="msg_ses_one_002", session_id="ses_one", data=block)
+    assert [result.outcome for result in events_in(home, ToolResult)] == ["denied"]
+
+
+def test_each_step_of_an_old_message_is_a_response(path, totals):
+    steps = [{"type": "step-finish", "tokens": {"input": count}} for count in (7, 10)]
+    OpencodeSession(path).prompt().answer(*steps, input=10)
+    assert totals(*COUNTS) == (1, 1, 2, 17)
+
+
+def test_a_damaged_message_costs_only_itself(path, home, agentwake):
+    OpencodeSession(path).prompt().answer().answer(input=100)
+    execute(path, "UPDATE message SET data = CAST(x'7bff' AS TEXT) WHERE id LIKE '%002'")
+    result = agentwake("usage", "--json", "--home", home)
+    assert result.json["totals"]["input_tokens"] == 100
+    assert path.name in result.err
