@@ -12,6 +12,8 @@ from agentwake.agents.databases import database_fingerprint, open_database
 from agentwake.agents.homes import Home
 
 MAX_FOLDER_DEPTH = 32
+#: How the `part` of a copy in the archive starts. Its `path` is that of its original.
+COPY_PREFIX = "archive:"
 
 _SHORTHANDS = {
     "<app>": (
@@ -41,6 +43,10 @@ class Source(Struct, frozen=True, gc=False):
     #: Where several stores hold one conversation under unrelated keys, only the highest rank
     #: that has any of it counts. The others lend session facts.
     rank: int = 0
+
+    @property
+    def is_copy(self) -> bool:
+        return self.part.startswith(COPY_PREFIX)
 
     def ranked(self, rank: int) -> "Source":
         return structs.replace(self, rank=rank)
@@ -114,6 +120,8 @@ class Finder:
 
     def walk(self, folder: str, *suffixes: str, _depth: int = 0) -> Iterator[Source]:
         """The files at any depth whose names end in one of the lower-case suffixes."""
+        if not _depth and folder.lower().endswith(suffixes) and os.path.isfile(folder):
+            yield from filter(None, [self.file(folder)])
         for entry in self._entries(folder):
             if entry.name.lower().endswith(suffixes) and not entry.is_dir(follow_symlinks=False):
                 if source := self.file(entry.path):

@@ -32,6 +32,7 @@ from agentwake.model import MAIN_THREAD, AnyEvent, Origin, Unknown
 
 T = TypeVar("T")
 State = TypeVar("State", bound=Struct)
+Reader = Callable[["Reading"], Iterator[AnyEvent]]
 ProblemKind = Literal["unknown", "damaged", "unreadable"]
 
 _UNFINISHED = "an unfinished last line"
@@ -101,7 +102,7 @@ class Reading:
         self._origin: Origin | None = None
         self._damaged: list[Unknown] = []
 
-    def events(self, read: Callable[["Reading"], Iterator[AnyEvent]]) -> Iterator[AnyEvent]:
+    def events(self, read: Reader) -> Iterator[AnyEvent]:
         """Run a reader. If it fails, what it yielded stands and the failure becomes a problem."""
         try:
             for event in read(self):
@@ -270,7 +271,7 @@ class Reading:
         if self._state is not None and not self.content and file.seekable():
             self.bookmark = Bookmark(
                 offset,
-                _checksum(file, offset),
+                checksum(file, offset),
                 self.line,
                 self.session,
                 self.thread,
@@ -348,10 +349,10 @@ class Reading:
 
     def _is_intact(self, bookmark: Bookmark) -> bool:
         with self.open() as file:
-            return file.seekable() and _checksum(file, bookmark.offset) == bookmark.checksum
+            return file.seekable() and checksum(file, bookmark.offset) == bookmark.checksum
 
 
-def _checksum(file: BinaryIO, offset: int) -> int:
+def checksum(file: BinaryIO, offset: int) -> int:
     """Of the file's start and the bytes before `offset`."""
     size = min(offset, _CHECKED_BYTES)
     file.seek(0)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from agentwake.agents.homes import Home
 from agentwake.agents.registry import agent_named, all_agents
+from agentwake.archive.file import Archive
+from agentwake.errors import AgentwakeError
 from agentwake.history.notebook import Notebook
 from agentwake.ledger import queries
 from agentwake.ledger.figures import CONTEXT_SIZES
@@ -17,6 +19,7 @@ from agentwake.model import AnyEvent, Entry, Selection, Session, Tally, Thread
 from agentwake.parallel import core_count, spread
 
 if TYPE_CHECKING:
+    from agentwake.archive.keeping import Kept
     from agentwake.history.transcript import Transcript
 
 Result = TypeVar("Result")
@@ -51,6 +54,7 @@ class History:
         if isinstance(homes, str | os.PathLike):
             homes = [homes]
         self.store = None if store is None else Path(store)
+        self._archive = self.store and Archive.beside(self.store)
         self._places = _places(homes, roots or {})
         self._workers = core_count() if parallel else 1
         self._progress = progress
@@ -109,8 +113,9 @@ class History:
 
     def transcript(self, session: Session) -> "Transcript":
         from agentwake.history.transcript import Transcript
+        from agentwake.ledger.forgotten import Forgotten
 
-        connection = self._connection
+        connection, name = self._connection, (session.user, session.agent, session.id)
         with explained(self.store), snapshot(connection):
             row = queries.session_row(connection, session)
             return Transcript(
@@ -119,6 +124,8 @@ class History:
                 queries.entries(connection, row, EVERYTHING),
                 queries.copied_keys(connection, row),
                 self._sources(session, row),
+                self._archive,
+                Forgotten.load(connection, name).sieve(*name).periods,
             )
 
     def raw_json(self, session: Session) -> list[Iterator[bytes] | None]:
@@ -127,7 +134,7 @@ class History:
 
         with explained(self.store):
             row = queries.session_row(self._connection, session)
-            return [raw_json(*source) for source in self._sources(session, row)]
+            return [raw_json(*source, self._archive) for source in self._sources(session, row)]
 
     def map(
         self, function: Callable[["Transcript"], Result], sessions: Sequence[Session]
@@ -161,10 +168,57 @@ class History:
     def notebook(self, name: str) -> Notebook:
         return Notebook(self._connection, self.store, name)
 
-    def _sources(self, session: Session, row: int) -> list[tuple[Home, queries.StoredSource]]:
+    def archive(
+        self, selection: Selection = EVERYTHING, progress: Progress | None = None
+    ) -> "Kept":
+        """Copy what is new in the selected sessions to the archive beside the ledger."""
+        from agentwake.archive.keeping import keep
+        from agentwake.ledger.forgotten import Forgotten
+
+        archive = self._lasting_archive()
+        with archive.locked():
+            sessions = self._sessions(selection).items()
+            with explained(self.store), snapshot(self._connection):
+                held = [(s, self._sources(s, row, every=True)) for row, s in sessions]
+                forgotten = Forgotten.load(self._connection)
+            return keep(archive, held, forgotten, self._workers, progress)
+
+    def forgettable(self, selection: Selection) -> list[Session]:
+        """The sessions that have something to erase in the selection."""
+        from agentwake.history.forgetting import is_affected
+
+        sessions = self.sessions(selection, empty=True)
+        with explained(self.store):
+            return [s for s in sessions if is_affected(self._connection, s, selection)]
+
+    def relatives(self, sessions: Iterable[Session]) -> list[str]:
+        """The ids of the other sessions that share events with these, as forks do."""
+        with explained(self.store):
+            rows = {queries.session_row(self._connection, session) for session in sessions}
+            return sorted(queries.relatives(self._connection, rows).values())
+
+    def forget(self, sessions: list[Session], selection: Selection, *, everywhere: bool) -> None:
+        """Erase these sessions, or the selected period of them, from archive and ledger for good.
+
+        With `everywhere` the period also stays erased in sessions that are found later.
+        """
+        from agentwake.history.forgetting import forget
+
+        agents = {(p.home.user, p.agent.name) for p in self._selected(selection) if everywhere}
+        with explained(self.store):
+            forget(self._connection, self._lasting_archive(), sessions, selection, agents)
+
+    def _lasting_archive(self) -> Archive:
+        if self._archive is None:
+            raise AgentwakeError("this needs a ledger that lasts: give `store`")
+        return self._archive
+
+    def _sources(
+        self, session: Session, row: int, *, every: bool = False
+    ) -> list[tuple[Home, queries.StoredSource]]:
         return [
             (place.home, stored)
-            for stored in queries.sources(self._connection, row)
+            for stored in queries.sources(self._connection, row, every=every)
             if (place := self._places.get((stored.home, session.agent)))
         ]
 
@@ -178,8 +232,18 @@ class History:
         ]
 
     def _refresh(self, places: list[Place]) -> list[Survey]:
+        stand_ins, trouble = None, {}
+        if self._archive and self._archive.path.exists():
+            from agentwake.archive.stand_ins import StandIns
+
+            try:
+                stand_ins = StandIns(self._archive)
+            except AgentwakeError as error:
+                trouble = {str(self._archive.path): str(error)}
         with explained(self.store):
-            surveys = refresh(self._connection, places, self._workers, self._progress)
+            surveys = refresh(self._connection, places, self._workers, self._progress, stand_ins)
+        for survey in surveys[:1]:
+            survey.passed_over |= trouble
         self._surveys |= {survey.place.key: survey for survey in surveys}
         return surveys
 

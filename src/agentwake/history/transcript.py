@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 
 from agentwake.agents.decoding import MAX_LINE_BYTES
 from agentwake.agents.homes import Home
-from agentwake.agents.reading import Reading
+from agentwake.agents.reading import Reader, Reading
 from agentwake.agents.registry import all_agents
+from agentwake.archive.file import Archive
+from agentwake.archive.stand_ins import raw_copy, read_copy
+from agentwake.ledger.forgotten import Period, Sieve
 from agentwake.ledger.queries import StoredSource
 from agentwake.model import (
     MAIN_THREAD,
@@ -43,6 +47,9 @@ class Transcript(Struct):
     entries: list[Entry]
     copied_keys: set[tuple[str, str]]
     sources: list[tuple[Home, StoredSource]]
+    archive: Archive | None = None
+    #: Periods that its sources may still hold.
+    forgotten: list[Period] = []
 
     def events(self, *, originals: bool = False) -> Events:
         """Each event once, in causal order, with a sub-agent's events before its call's result.
@@ -118,12 +125,17 @@ class _Replay:
     def _read(self, home: Home, stored: StoredSource) -> Events:
         session = self.transcript.session
         reading = Reading(home, stored.source, content=True, originals=self.originals)
-        for event in reading.events(all_agents()[session.agent].read):
+        read: Reader = all_agents()[session.agent].read
+        if (archive := self.transcript.archive) and stored.source.is_copy:
+            read = partial(read_copy, archive)
+        sieve = Sieve(self.transcript.forgotten, has_cut=False)
+        for event in reading.events(read):
             # What was appended since the refresh is not in the figures yet.
             if stored.lines is not None and reading.line > stored.lines:
                 return
             # A source can hold several sessions, and a sub-agent may know only its parent.
-            if event.session == session.id or event.session in self.transcript.threads:
+            is_ours = event.session == session.id or event.session in self.transcript.threads
+            if is_ours and (not sieve.periods or sieve.keeps(event)):
                 event.session = session.id
                 yield event
 
@@ -174,12 +186,14 @@ class _Replay:
         return self.is_inherited
 
 
-def raw_json(home: Home, stored: StoredSource) -> Iterator[bytes] | None:
+def raw_json(home: Home, stored: StoredSource, archive: Archive | None) -> Iterator[bytes] | None:
     def blocks() -> Iterator[bytes]:
         with suppress(OSError), home.open(stored.source.path) as file:
             while block := file.read(_BLOCK_BYTES):
                 yield block + file.readline(MAX_LINE_BYTES)
 
+    if archive and stored.source.is_copy:
+        return raw_copy(archive, stored.source)
     return None if stored.lines is None else blocks()
 
 

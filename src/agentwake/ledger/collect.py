@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from agentwake.agents.finder import Source, describe_failure
 from agentwake.agents.homes import Home
-from agentwake.agents.reading import Problem, Reading
+from agentwake.agents.reading import Problem, Reader, Reading
 from agentwake.agents.registry import all_agents
 from agentwake.ledger.checkouts import checkout_of, without_credentials
 from agentwake.ledger.rows import Checkpoint, EventRow, ThreadProgress, ThreadRow
@@ -46,6 +46,8 @@ class Job(Struct, gc=False):
     agent: str
     source: Source
     checkpoint: bytes | None = None
+    #: In place of the agent's own.
+    read: Reader | None = None
 
 
 class Collected(Struct, gc=False):
@@ -77,7 +79,7 @@ def collect(job: Job) -> Collected:
     reading = Reading(job.home, job.source, content=False, bookmark=bookmark)
     collector = Collector(reading, previous.threads if previous else [])
     try:
-        collector.take(reading.events(all_agents()[job.agent].read))
+        collector.take(reading.events(job.read or all_agents()[job.agent].read))
         rows = msgspec.msgpack.encode(list(collector.rows.values()))
         threads = [thread.facts for thread in collector.threads]
         # Readers of untyped JSON can pass on a value of any type, which must cost only this source.

@@ -8,7 +8,7 @@ import apsw
 import msgspec
 from msgspec import Struct
 
-from agentwake.agents.finder import Source
+from agentwake.agents.finder import COPY_PREFIX, Source
 from agentwake.agents.reading import Problem
 from agentwake.ledger.figures import (
     BRANCH,
@@ -195,16 +195,30 @@ def threads(connection: apsw.Connection, session: int) -> dict[str, Thread]:
     }
 
 
-def sources(connection: apsw.Connection, session: int) -> list[StoredSource]:
-    """The sources that a session's text can be read from, oldest first."""
+def relatives(connection: apsw.Connection, sessions: set[int]) -> dict[int, str]:
+    """The other sessions that share events or totals with these: their ids, by row."""
+    query = f"""SELECT id, name FROM sessions WHERE NOT id {IN_IDS}
+                AND family IN (SELECT family FROM sessions WHERE id {IN_IDS})"""
+    return dict(connection.execute(query, ids(sessions)))
+
+
+def has_forgotten(connection: apsw.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM forgotten LIMIT 1").get)
+
+
+def sources(
+    connection: apsw.Connection, session: int, *, every: bool = False
+) -> list[StoredSource]:
+    """The sources of a session's text, oldest first; with `every`, also those that lend facts."""
     rows = connection.execute(
-        """
+        f"""
         SELECT home, lines, json_group_array(name), path, fingerprint, size, modified, part, rank
         FROM threads JOIN sources ON sources.id = source
-        WHERE session = ? AND is_recorded AND NOT outranked AND NOT gone
-        GROUP BY source ORDER BY min(started) NULLS LAST, rank DESC, size DESC, path
+        WHERE session = ? AND NOT gone AND (? OR is_recorded AND NOT outranked)
+        GROUP BY source
+        ORDER BY min(started) NULLS LAST, rank DESC, size DESC, part GLOB '{COPY_PREFIX}*', path
         """,
-        (session,),
+        (session, every),
     )
     return [
         StoredSource(home, Source(os.fsdecode(path), *rest), lines, msgspec.json.decode(names))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
 
 import apsw
 import msgspec
@@ -10,8 +11,9 @@ from msgspec import Struct
 from agentwake.agents.agent import Agent
 from agentwake.agents.finder import Finder, Listing, Source, describe_failure
 from agentwake.agents.homes import Home, printable
-from agentwake.agents.reading import Problem
+from agentwake.agents.reading import Problem, Reader
 from agentwake.ledger.collect import Collected, Job, collect_all
+from agentwake.ledger.queries import has_forgotten
 from agentwake.ledger.schema import writing
 from agentwake.parallel import spread
 
@@ -52,8 +54,20 @@ class Survey(Struct):
     problems: list[tuple[str, Problem]] = []
 
 
+class StandIns(Protocol):
+    """Copies of sources, for when the originals are gone."""
+
+    read: Reader
+
+    def sources(self, place: Place, present: list[Source]) -> list[Source]: ...
+
+
 def refresh(
-    connection: apsw.Connection, places: Iterable[Place], workers: int, progress: Progress | None
+    connection: apsw.Connection,
+    places: Iterable[Place],
+    workers: int,
+    progress: Progress | None,
+    stand_ins: StandIns | None = None,
 ) -> list[Survey]:
     listings = {
         os.fsdecode(path): msgspec.msgpack.decode(listing, type=Listing)
@@ -63,9 +77,15 @@ def refresh(
     surveys, jobs, presence = {}, [], []
     for place in places:
         surveys[place.key], sources = _survey(place, listings)
-        changed, moved = _compare(connection, place, sources)
+        if stand_ins:
+            sources += stand_ins.sources(place, sources)
+        changed, moved = _compare(connection, place, sources, stand_ins)
         jobs += changed
         presence += moved
+    if jobs and has_forgotten(connection):
+        from agentwake.ledger.forgotten import unforgotten
+
+        jobs = unforgotten(connection, jobs)
     relisted = [item for item in listings.items() if item[1] is not earlier_listings.get(item[0])]
     if presence or relisted:
         _record_presence(connection, presence, relisted)
@@ -94,7 +114,7 @@ def _survey(place: Place, listings: dict[str, Listing]) -> tuple[Survey, list[So
 
 
 def _compare(
-    connection: apsw.Connection, place: Place, sources: list[Source]
+    connection: apsw.Connection, place: Place, sources: list[Source], stand_ins: StandIns | None
 ) -> tuple[list[Job], list[tuple[bool, int]]]:
     """The sources to read, and those that have gone or come back."""
     known = {
@@ -110,7 +130,9 @@ def _compare(
         source_id, fingerprint, known_version, gone = known.pop(name, (None, None, None, False))
         if fingerprint != source.fingerprint or known_version != version:
             job = Job(place.home, place.agent.name, source)
-            if known_version == version:
+            if stand_ins and source.is_copy:
+                job.read = stand_ins.read
+            elif known_version == version:
                 job.checkpoint = connection.execute(_CHECKPOINT, (source_id, source.size)).get
             jobs.append(job)
         elif gone:
@@ -185,4 +207,9 @@ def _commit(connection: apsw.Connection, finished: list[Collected]) -> None:
     from agentwake.ledger.store import store
 
     with writing(connection):
-        fold(connection, set().union(*(store(connection, collected) for collected in finished)))
+        changed = set().union(*(store(connection, collected) for collected in finished))
+        if has_forgotten(connection):
+            from agentwake.ledger.erasing import erase
+
+            changed = erase(connection, changed)
+        fold(connection, changed)

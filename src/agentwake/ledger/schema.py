@@ -90,6 +90,13 @@ CREATE TABLE notes (
     book TEXT NOT NULL, session INTEGER NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL,
     PRIMARY KEY (book, session, key)
 ) WITHOUT ROWID;
+
+-- The periods of sessions that `forget` erased, and the sources that held nothing else.
+CREATE TABLE forgotten (
+    digest BLOB NOT NULL, since INTEGER NOT NULL, until INTEGER NOT NULL,
+    PRIMARY KEY (digest, since, until)
+) WITHOUT ROWID;
+CREATE TABLE forgotten_sources (digest BLOB PRIMARY KEY, fingerprint BLOB NOT NULL) WITHOUT ROWID;
 """
 
 #: Format version N is what the first N of these give. A released one is never edited.

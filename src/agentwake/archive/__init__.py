@@ -1,0 +1,1 @@
+"""Compressed copies of sources, which stand in for them once they are gone."""

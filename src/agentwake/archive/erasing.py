@@ -1,0 +1,42 @@
+"""Keeping what was forgotten out of the archive."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+
+import msgspec
+
+from agentwake.agents.decoding import ABSENT
+from agentwake.archive.file import Archive, Copy
+from agentwake.archive.records import Record, packed, stored_records
+from agentwake.ledger.forgotten import FOREVER, Forgotten
+
+
+def without_forgotten(
+    records: Iterable[Record], copy: Copy, forgotten: Forgotten
+) -> Iterator[Record]:
+    """Of a session that is forgotten in part, no original record stays: any may repeat the rest."""
+    sieve_of = cache(partial(forgotten.sieve, copy.user, copy.agent))
+    for record in records:
+        sieves = [sieve_of(event.session) for event in record.events]
+        events = [e for e, sieve in zip(record.events, sieves, strict=True) if sieve.keeps(e)]
+        if not any(sieve.has_cut for sieve in sieves or [sieve_of(record.session)]):
+            yield record
+        elif events:
+            yield msgspec.structs.replace(record, original=ABSENT, events=events)
+
+
+def erase(archive: Archive, forgotten: Forgotten, sessions: set[tuple[str, str, str]]) -> None:
+    """Rewrite the copies of these sessions (user, agent, id) without what is forgotten."""
+    is_changed = False
+    for copy in archive.copies():
+        names = [(copy.user, copy.agent, name) for name in msgspec.json.decode(copy.sessions)]
+        if sessions.isdisjoint(names):
+            continue
+        is_whole = all(FOREVER in forgotten.periods(*name) for name in names)
+        records = stored_records(() if is_whole else archive.chunks(copy.name))
+        change = packed(copy, without_forgotten(records, copy, forgotten))
+        assert change
+        archive.commit([change])
+        is_changed = True
+    if is_changed:
+        archive.compact()

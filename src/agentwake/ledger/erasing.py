@@ -1,0 +1,138 @@
+"""Taking what is forgotten out of the ledger: when it is told to, and after each later read."""
+
+import os
+from itertools import groupby
+from typing import NamedTuple
+
+import apsw
+
+from agentwake.ledger.figures import IN_IDS, ids
+from agentwake.ledger.fold import fold
+from agentwake.ledger.forgotten import FOREVER, Forgotten, Period, Sieve, digest
+from agentwake.ledger.queries import relatives
+from agentwake.ledger.schema import SESSION_TOTAL, USAGE, writing
+
+_OF_SESSION = "thread IN (SELECT id FROM threads WHERE session = :session)"
+_IN_PERIOD = "coalesce(time, ended, :ended) BETWEEN :since AND :until - 1"
+_TRIM = f"""
+DELETE FROM events WHERE {_OF_SESSION} AND kind >= {SESSION_TOTAL}
+AND coalesce(ended, :since) >= :since;
+UPDATE threads SET
+    converses = converses AND EXISTS (SELECT 1 FROM events WHERE thread = id AND kind < {USAGE}),
+    started = iif(started BETWEEN :since AND :until - 1,
+                  (SELECT min(time) FROM events WHERE thread = id), started),
+    ended = iif(ended BETWEEN :since AND :until - 1,
+                (SELECT max(time) FROM events WHERE thread = id), ended)
+WHERE session = :session
+"""
+
+
+class _Thread(NamedTuple):
+    session: int
+    user: str
+    agent: str
+    name: str
+    id: int
+    declared_session: str
+    started: int | None
+    ended: int | None
+
+
+def names_of(connection: apsw.Connection, session: int) -> set[tuple[str, str, str]]:
+    """All that sources call a session, with user and agent. A sub-agent may name its parent."""
+    threads = _threads(connection, {session})
+    return {(t.user, t.agent, name) for t in threads for name in (t.name, t.declared_session)}
+
+
+def has_events(connection: apsw.Connection, session: int, period: Period) -> bool:
+    """Counted or not: a copy would count once its original was erased."""
+    query = f"SELECT 1 FROM events WHERE {_OF_SESSION} AND {_IN_PERIOD} LIMIT 1"
+    values = {"session": session, "since": period[0], "until": period[1], "ended": period[0]}
+    return bool(connection.execute(query, values).get)
+
+
+def forget(connection: apsw.Connection, forgotten: Forgotten, sessions: set[int]) -> None:
+    """Erase, and leave no trace in the file's free space or in its log."""
+    connection.pragma("secure_delete", "on")
+    with writing(connection):
+        forgotten.save(connection)
+        connection.execute(
+            f"""DELETE FROM notes WHERE session {IN_IDS}; DELETE FROM listings;
+                DELETE FROM checkpoints
+                WHERE source IN (SELECT source FROM threads WHERE session {IN_IDS})""",
+            ids(sessions),
+        )
+        fold(connection, erase(connection, sessions))
+    connection.execute("VACUUM")
+    connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+
+def erase(connection: apsw.Connection, sessions: set[int]) -> set[int]:
+    """Remove these sessions' forgotten rows, and return the sessions that must be folded."""
+    forgotten = Forgotten.load(connection)
+    connection.pragma("secure_delete", "on")
+    others = set(relatives(connection, sessions))
+    for _, group in groupby(_threads(connection, sessions), key=lambda thread: thread.session):
+        threads = list(group)
+        first = threads[0]
+        _erase_session(connection, threads, forgotten.sieve(first.user, first.agent, first.name))
+    emptied = connection.execute(
+        f"""DELETE FROM sessions WHERE id {IN_IDS}
+            AND NOT EXISTS (SELECT 1 FROM threads WHERE session = sessions.id) RETURNING id""",
+        ids(sessions),
+    )
+    gone = {session for (session,) in emptied}
+    connection.execute(
+        f"DELETE FROM tallies WHERE session {IN_IDS}; DELETE FROM notes WHERE session {IN_IDS}",
+        ids(gone),
+    )
+    return (sessions | others) - gone
+
+
+def _threads(connection: apsw.Connection, sessions: set[int]) -> list[_Thread]:
+    rows = connection.execute(
+        f"""SELECT s.id, user, agent, s.name, t.id, declared_session, t.started, t.ended
+            FROM sessions AS s CROSS JOIN threads AS t ON session = s.id
+            WHERE s.id {IN_IDS} ORDER BY s.id""",
+        ids(sessions),
+    )
+    return list(map(_Thread._make, rows))
+
+
+def _erase_session(connection: apsw.Connection, threads: list[_Thread], sieve: Sieve) -> None:
+    times = [time for thread in threads for time in (thread.started, thread.ended) if time]
+    if FOREVER in sieve.periods or (sieve.has_cut and not times):
+        _remove_threads(connection, [thread.id for thread in threads])
+        return
+    for since, until in sieve.periods if times else ():
+        started, ended = min(times), max(times)
+        within = [
+            t.id for t in threads if since <= (t.started or started) <= (t.ended or ended) < until
+        ]
+        _remove_threads(connection, within)
+        values = {"session": threads[0].session, "since": since, "until": until, "ended": ended}
+        connection.execute(f"DELETE FROM events WHERE {_OF_SESSION} AND {_IN_PERIOD}", values)
+        if sieve.has_cut or within or connection.changes():
+            connection.execute(_TRIM, values)
+
+
+def _remove_threads(connection: apsw.Connection, threads: list[int]) -> None:
+    removed = connection.execute(
+        f"DELETE FROM events WHERE thread {IN_IDS}; DELETE FROM threads WHERE id {IN_IDS}"
+        " RETURNING source",
+        ids(threads),
+    )
+    emptied = connection.execute(
+        f"""DELETE FROM checkpoints WHERE source {IN_IDS};
+            DELETE FROM sources WHERE id {IN_IDS}
+            AND NOT EXISTS (SELECT 1 FROM threads WHERE source = sources.id)
+            RETURNING home, agent, path, part, fingerprint""",
+        ids(source for (source,) in removed),
+    )
+    connection.executemany(
+        "INSERT OR REPLACE INTO forgotten_sources VALUES (?, ?)",
+        [
+            (digest(home, agent, os.fsdecode(path), part), digest(fingerprint))
+            for home, agent, path, part, fingerprint in emptied
+        ],
+    )
