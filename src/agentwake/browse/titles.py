@@ -1,14 +1,16 @@
 """What to call a session in a list."""
 
 from collections.abc import Iterable, Iterator
+from os.path import commonprefix
 
 from msgspec import structs
 
 from agentwake.history.transcript import Transcript, is_prompt
-from agentwake.model import MAIN_THREAD, AnyEvent, Message, SessionFacts
+from agentwake.model import MAIN_THREAD, AnyEvent, Message, Session, SessionFacts
 from agentwake.privacy.secrets import scrub
 
 MAX_TITLE_LENGTH = 200
+_SHORTEST_ID = 8
 
 
 class TitleWatch:
@@ -33,6 +35,14 @@ class TitleWatch:
         if len(line) > MAX_TITLE_LENGTH:
             return line[: MAX_TITLE_LENGTH - 1].rstrip() + "…"
         return line or None
+
+
+def short_id(session: Session, among: Iterable[Session]) -> str:
+    """Enough of its id for `show` to tell it from the others."""
+    shared = (
+        len(commonprefix([session.id, other.id])) for other in among if other.id != session.id
+    )
+    return session.id[: max(max(shared, default=0) + 1, _SHORTEST_ID)]
 
 
 def title_of(transcript: Transcript) -> str | None:

@@ -9,7 +9,7 @@ from agentwake.cli.output import console, one_line
 from agentwake.cli.periods import boundary
 from agentwake.cli.scope import Scope, with_scope
 from agentwake.history import History
-from agentwake.model import SECOND, Session
+from agentwake.model import SECOND, Selection, Session
 from agentwake.pricing import Prices
 from agentwake.usage import wording
 from agentwake.usage.summary import Priced, by_session, grouped, priced_tallies
@@ -52,14 +52,15 @@ def command(scope: Scope) -> None:
 
 
 def _recent(history: History, priced: list[Priced], zone: tzinfo | None) -> list[dashboard.Recent]:
-    from agentwake.browse.titles import title_of
+    from agentwake.browse.titles import short_id, title_of
 
     latest = sorted(by_session(priced), key=lambda item: -_ended(item[0]))[:_RECENT]
+    everything = history.sessions(Selection(agents=tuple({s.agent for s, _ in latest})), empty=True)
     titles = history.map(title_of, [session for session, _ in latest])
     return [
         dashboard.Recent(
             f"{_moment(_ended(session), zone):%b %d %H:%M}",
-            one_line(session.id[:8]),
+            one_line(short_id(session, everything)),
             session.agent,
             wording.marked_cost(row),
             one_line(title or ("(its files are gone)" if session.gone else "(untitled)")),

@@ -41,7 +41,7 @@ class Scope(Struct):
     store: Path | None
 
     @contextmanager
-    def history(self, *, warnings: bool = True) -> Iterator[History]:
+    def history(self, *, warnings: bool = True, refresh: bool = True) -> Iterator[History]:
         """The history, freshly refreshed, with a warning for each file that was just found bad."""
         with (
             closing(ProgressBar("Reading history")) as bar,
@@ -49,7 +49,7 @@ class Scope(Struct):
                 self.homes, store=self.store, roots=self.roots, parallel=True, progress=bar
             ) as history,
         ):
-            surveys = history.refresh(self.selection)
+            surveys = history.refresh(self.selection) if refresh else []
             if warnings:
                 warn_of_problems(surveys)
             yield history
@@ -86,7 +86,7 @@ def warn_of_problems(surveys: list[Survey]) -> None:
         warn(f"{more}all else was read. `agentwake doctor` has the details.", "note")
 
 
-def _agent_names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+def agent_names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
     names = [name.strip() for item in given for name in item.split(",")]
     try:
         return () if "all" in names else tuple(agent_named(name).name for name in names)
@@ -101,7 +101,7 @@ _SELECTION_OPTIONS = (
         "agents",
         metavar="NAME",
         multiple=True,
-        callback=_agent_names,
+        callback=agent_names,
         shell_complete=lambda _, __, start: [n for n in all_agents() if n.startswith(start)],
         help="Only this agent. Repeatable.",
     ),

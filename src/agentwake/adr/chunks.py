@@ -1,0 +1,157 @@
+"""Splitting a large session into records of at most 1 MB, and joining them again."""
+
+import json
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+from agentwake.adr.cutting import cut, cut_tool
+from agentwake.adr.schemas.agent_event_schema import AgentEvent, ChatMessage, ToolUsage, digest
+
+MAX_CHUNK_BYTES = 1_000_000
+_HEADER_BYTES = 50_000
+_ROOM = MAX_CHUNK_BYTES - _HEADER_BYTES
+# An escaped character takes up to 12 bytes.
+_SAFE_LENGTH = _ROOM // 13
+_MAX_NAME_LENGTH = 500
+#: In a chunk's context: its first message carries on the last one of the chunk before.
+CONTINUES = "continues_message"
+
+Marked = tuple[ChatMessage, bool]
+
+
+def in_chunks(messages: Iterable[Marked], header: Callable[[], AgentEvent]) -> Iterator[AgentEvent]:
+    """One record if it all fits, else several. `header` is called once the messages are read.
+
+    Every chunk says how many there are, so they wait in a temporary file until that is known.
+    """
+    with SpooledTemporaryFile(2 * MAX_CHUNK_BYTES) as spool:
+        total = 0
+        for part in _parts(messages):
+            pickle.dump(part, spool)
+            total += 1
+        spool.seek(0)
+        whole = _bounded(header())
+        for sequence in range(total):
+            history, is_cut, continues = pickle.load(spool)
+            event = replace(whole, chat_history=history, is_truncated=is_cut or whole.is_truncated)
+            if total > 1:
+                context = (event.session_context or {}) | ({CONTINUES: True} if continues else {})
+                numbering: dict[str, Any] = {"total_chunks": total, "chunk_sequence": sequence}
+                event = replace(event, is_chunked=True, session_context=context, **numbering)
+                # Chunks of repetitive text could share all that the sensor's uuid is made of.
+                object.__setattr__(event, "uuid", digest(event.uuid, sequence))
+            yield event
+
+
+def within_limit(event: AgentEvent) -> Iterable[AgentEvent]:
+    """A record from elsewhere as it is, or in chunks if it is too large."""
+    if event.is_chunked or _size(event.to_dict()) <= MAX_CHUNK_BYTES:
+        return [event]
+    return in_chunks(((message, False) for message in event.chat_history), lambda: event)
+
+
+def join_chunks(events: Iterable[AgentEvent]) -> list[AgentEvent]:
+    """One record for each session, from its chunks in any order. Others pass through."""
+    joined: list[AgentEvent] = []
+    sessions: dict[tuple[object, ...], dict[int, AgentEvent]] = {}
+    for event in events:
+        if event.is_chunked:
+            session = event.hostname, event.user_id, event.session_id, event.total_chunks
+            sessions.setdefault(session, {})[event.chunk_sequence or 0] = event
+        else:
+            joined.append(event)
+    return joined + [_joined(chunks) for chunks in sessions.values()]
+
+
+def _joined(chunks: dict[int, AgentEvent]) -> AgentEvent:
+    first = next(iter(chunks.values()))
+    if missing := set(range(first.total_chunks or 0)) - chunks.keys():
+        raise ValueError(f"{first.session_id} lacks chunk {min(missing)}")
+    history: list[ChatMessage] = []
+    for _, chunk in sorted(chunks.items()):
+        messages = list(chunk.chat_history)
+        if history and (chunk.session_context or {}).get(CONTINUES):
+            start, rest = history.pop(), messages[0]
+            content, tools = start.content + rest.content, start.tools + rest.tools
+            messages[0] = replace(start, content=content, tools=tools)
+        history += messages
+    return replace(
+        chunks[0],
+        chat_history=history,
+        is_chunked=False,
+        total_chunks=None,
+        chunk_sequence=None,
+        is_truncated=any(chunk.is_truncated for chunk in chunks.values()),
+    )
+
+
+def _parts(messages: Iterable[Marked]) -> Iterator[tuple[list[ChatMessage], bool, bool]]:
+    """Each chunk's messages, whether any was cut or split, and whether the first carries on."""
+    history: list[ChatMessage] = []
+    used, is_cut, continues = 0, False, False
+    for message, was_cut in messages:
+        size = _size(message.to_dict())
+        is_split = size > _ROOM
+        for index, piece in enumerate(_pieces(message) if is_split else [message]):
+            size = _size(piece.to_dict()) if is_split else size
+            if history and (index or used + size > _ROOM):
+                yield history, is_cut, continues
+                history, used, is_cut, continues = [], 0, False, index > 0
+            history.append(piece)
+            used, is_cut = used + size, is_cut or was_cut or is_split
+    yield history, is_cut, continues
+
+
+def _pieces(message: ChatMessage) -> Iterator[ChatMessage]:
+    """Text is only ever split. A tool that cannot fit a chunk alone is cut."""
+    empty = replace(message, content="", tools=[], sequence_id=_short(message.sequence_id))
+    text = message.content
+    while text:
+        length = _ROOM
+        while (size := _size(text[:length])) > _ROOM - 10_000:
+            length = min(length, len(text)) * (_ROOM - 20_000) // size
+        yield replace(empty, content=text[:length])
+        text = text[length:]
+    tools: list[ToolUsage] = []
+    used = 0
+    for tool in map(_fitted, message.tools):
+        size = _size(tool.to_dict(), depth=4)
+        if tools and used + size > _ROOM - 10_000:
+            yield replace(empty, tools=tools)
+            tools, used = [], 0
+        tools.append(tool)
+        used += size
+    if tools:
+        yield replace(empty, tools=tools)
+
+
+def _fitted(tool: ToolUsage) -> ToolUsage:
+    if _size(tool.to_dict(), depth=4) <= _ROOM - 10_000:
+        return tool
+    names = {name: _short(getattr(tool, name)) for name in ("tool_name", "server_name")}
+    tool = cut_tool(replace(tool, **names), _SAFE_LENGTH // 4)
+    if _size(tool.to_dict(), depth=4) <= _ROOM - 10_000:
+        return tool
+    arguments = json.dumps(tool.arguments, ensure_ascii=False, default=str)
+    return replace(tool, arguments={"raw": cut(arguments, _SAFE_LENGTH // 4)})
+
+
+def _bounded(header: AgentEvent) -> AgentEvent:
+    header = replace(header, chat_history=[])
+    if _size(header.to_dict()) <= _HEADER_BYTES - 1000:
+        return header
+    names = {name: _short(value) for name, value in vars(header).items() if name != "uuid"}
+    return replace(replace(header, **names), session_context=None, is_truncated=True)
+
+
+def _short(value: Any) -> Any:
+    return cut(value, _MAX_NAME_LENGTH)
+
+
+def _size(value: Any, depth: int = 2) -> int:
+    """In its largest form: escaped, and indented as it is inside a record."""
+    text = json.dumps(value, indent=2, default=str)
+    return len(text) + (text.count("\n") + 1) * 2 * depth + 2

@@ -1,0 +1,172 @@
+"""Gathering records from parsers, and routing them to storage and to the rules."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentwake.adr import files, replay
+from agentwake.adr.chunks import join_chunks, within_limit
+from agentwake.adr.dialects import dialects, source_named
+from agentwake.adr.parsers.base_parser import BaseParser
+from agentwake.adr.parsers.history_parser import DEFAULT_MAX_AGE_DAYS, HistoryParser
+from agentwake.adr.schemas.agent_event_schema import AgentEvent
+from agentwake.adr.schemas.system_config_schema import SystemConfiguration
+from agentwake.adr.summary import Summary
+from agentwake.agents.registry import all_agents
+from agentwake.history import Folder, History
+from agentwake.privacy.secrets import scrub_value
+from agentwake.settings import Settings
+
+if TYPE_CHECKING:
+    from agentwake.detect import Finding
+
+
+class AgentObserver:
+    """Reads every agent in `homes`, by default the caller's own, and whatever `parsers` give.
+
+    Each built-in parser is also the attribute `<source>_parser`, which may be replaced.
+    """
+
+    SOURCES = tuple((d.source, all_agents()[agent].title) for agent, d in dialects().items())
+
+    def __init__(
+        self,
+        output_dir: Folder | None = None,
+        max_age_days: float | None = None,
+        *,
+        parsers: Iterable[BaseParser] = (),
+        homes: Sequence[Folder] | None = None,
+        user_id: str | None = None,
+    ) -> None:
+        self.output_dir = Path(output_dir or "output")
+        self.output_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._own_parsers = list(parsers)
+        self._open_history = partial(History, homes)
+        settings = Settings.load()
+        user_id = user_id or os.environ.get("AGENTWAKE_ADR_USER_ID")
+        user_id = user_id or settings.get("adr", dict[str, Any], {}).get("user_id")
+        age = DEFAULT_MAX_AGE_DAYS if max_age_days is None else max_age_days
+        for agent, dialect in dialects().items():
+            parser = HistoryParser(agent, self._open_history, age, user_id, settings.host)
+            setattr(self, f"{dialect.source}_parser", parser)
+
+    def register_parser(self, parser: BaseParser, *raw_log_paths: Folder) -> None:
+        """Add a parser. The paths are for one that implements `parse`."""
+        if raw_log_paths:
+            parser.raw_log_paths = raw_log_paths
+        self._own_parsers.append(parser)
+
+    def stream(self, source_filter: str = "all") -> Iterator[AgentEvent]:
+        """Each meaningful record once. A parser that fails is logged, and the rest go on."""
+        wanted, seen = source_named(source_filter), set()
+        for name, parser in self._parsers(wanted):
+            try:
+                for event in _records_of(parser):
+                    is_wanted = wanted in ("all", event.source) or name == wanted
+                    identity = event.get_content_hash(), event.user_id, event.chunk_sequence
+                    if is_wanted and is_worth_keeping(event) and identity not in seen:
+                        seen.add(identity)
+                        yield event
+            except Exception as error:
+                files.log_error(self.output_dir, name, error)
+                log = self.output_dir / "error.log"
+                print(f"warning: the {name} parser failed; see {log}", file=sys.stderr)
+
+    def ingest_all(
+        self, source_filter: str = "all"
+    ) -> tuple[list[AgentEvent], list[SystemConfiguration]]:
+        return list(self.stream(source_filter)), []
+
+    def process(self, source_filter: str = "all", rules: Sequence[Folder] = ()) -> list["Finding"]:
+        """Save new and changed sessions in `output_dir`, and return the findings in all."""
+        folder = files.SessionFiles(self.output_dir)
+
+        def saved() -> Iterator[AgentEvent]:
+            for event in self.stream(source_filter):
+                if folder.lacks(event, record := _record(event)):
+                    folder.save(event, record)
+                yield event
+
+        return self.detect(saved(), rules)
+
+    def detect(self, events: Iterable[AgentEvent], rules: Sequence[Folder] = ()) -> list["Finding"]:
+        """The findings of the built-in rules, and of the Sigma rules in the folders given."""
+        from agentwake.detect import findings_in
+
+        found: list[Finding] = []
+        foreign, done = [], set()
+        with self._open_history() as history:
+            spelling = dialects()
+            own = {(spelling[s.agent].session_id(s.id), s.path): s for s in history.sessions()}
+            for event in events:
+                if not (session := own.get((event.session_id, event.raw_log_path or ""))):
+                    foreign.append(event)
+                elif id(session) not in done:
+                    # Its transcript has what a record cuts or leaves out.
+                    done.add(id(session))
+                    found += findings_in(history.events(session), session, rules)
+        for event in join_chunks(foreign):
+            found += findings_in(replay.events_of(event), replay.session_of(event), rules)
+        return found
+
+    def display_summary(
+        self, events: Iterable[AgentEvent], configurations: Iterable[SystemConfiguration] = ()
+    ) -> None:
+        summary = Summary()
+        for _ in summary.over(events):
+            pass
+        print(summary)
+
+    def save_to_file(
+        self,
+        events: Iterable[AgentEvent],
+        configurations: Iterable[SystemConfiguration] = (),
+        output_format: str = "json",
+        output_dir: Folder | None = None,
+    ) -> list[Path]:
+        if output_format not in ("json", "jsonl"):
+            raise ValueError(f"output_format is json or jsonl, not {output_format!r}")
+        batches = {
+            "agent_event_logs": map(_record, events),
+            "system_configuration": (scrub_value(item.to_dict()) for item in configurations),
+        }
+        folder = Path(output_dir or self.output_dir)
+        paths = (files.save_batch(r, folder, name, output_format) for name, r in batches.items())
+        return list(filter(None, paths))
+
+    def save_sessions_to_individual_files(
+        self, events: Iterable[AgentEvent], output_dir: Folder | None = None
+    ) -> list[Path]:
+        folder = files.SessionFiles(Path(output_dir or files.default_session_folder()))
+        return [folder.save(event, _record(event)) for event in events]
+
+    def filter_entries_by_existing_files(
+        self, events: Iterable[AgentEvent], output_dir: Folder | None = None
+    ) -> list[AgentEvent]:
+        folder = files.SessionFiles(Path(output_dir or files.default_session_folder()))
+        return [event for event in events if folder.lacks(event, _record(event))]
+
+    def _parsers(self, wanted: str) -> Iterator[tuple[str, BaseParser]]:
+        for source, _ in self.SOURCES:
+            if wanted in ("all", source):
+                yield source, getattr(self, f"{source}_parser")
+        yield from ((type(parser).__name__, parser) for parser in self._own_parsers)
+
+
+def is_worth_keeping(event: AgentEvent) -> bool:
+    """A chunk is part of a whole, however little it holds."""
+    return event.is_chunked or event.has_meaningful_content()
+
+
+def _records_of(parser: BaseParser) -> Iterator[AgentEvent]:
+    if isinstance(parser, HistoryParser):
+        return parser.stream()
+    return (chunk for event in parser.parse_all() for chunk in within_limit(event))
+
+
+def _record(event: AgentEvent) -> files.Record:
+    """Scrubbed, since it may come from anybody's parser."""
+    return {key: scrub_value(value) for key, value in event.get_non_null_fields().items()}

@@ -1,0 +1,87 @@
+"""One agent's sessions, from a `History`."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from msgspec import structs
+
+from agentwake.adr.chunks import in_chunks
+from agentwake.adr.dialects import Dialect, dialects
+from agentwake.adr.messages import Chat
+from agentwake.adr.parsers.base_parser import BaseParser
+from agentwake.adr.schemas.agent_event_schema import AgentEvent, this_host
+from agentwake.history import EVERYTHING, History
+from agentwake.model import SECOND, Selection, Session
+from agentwake.privacy.secrets import scrub_value
+
+DEFAULT_MAX_AGE_DAYS = 14
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass
+class HistoryParser(BaseParser):
+    agent: str
+    open_history: Callable[[], AbstractContextManager[History]]
+    #: `None` is no limit.
+    max_age_days: float | None = DEFAULT_MAX_AGE_DAYS
+    #: By default, the account whose home holds the session.
+    user_id: str | None = None
+    hostname: str = field(default_factory=this_host)
+    selection: Selection = EVERYTHING
+
+    def __post_init__(self) -> None:
+        self.dialect: Dialect = dialects()[self.agent]
+        self.supported_sources = [self.dialect.source]
+
+    def parse_all(self) -> list[AgentEvent]:
+        return list(self.stream())
+
+    def parse(self, raw_log_path: Any) -> list[AgentEvent]:
+        """The sessions in a file or folder, of any age."""
+        path = os.path.abspath(raw_log_path)
+        os.stat(path)
+        with History([], roots={self.agent: [path]}) as history:
+            events = [e for session in history.sessions() for e in self._events(history, session)]
+        if events:
+            return events
+        # Some layouts can only be found from their top.
+        return [e for e in replace(self, max_age_days=None).stream() if e.raw_log_path == path]
+
+    def stream(self) -> Iterator[AgentEvent]:
+        """As `parse_all`, holding about one chunk at a time."""
+        oldest = 0.0
+        if self.max_age_days is not None and self.dialect.has_age_limit:
+            oldest = (time.time() - self.max_age_days * 86_400) * SECOND
+        with self.open_history() as history:
+            for session in history.sessions(structs.replace(self.selection, agents=(self.agent,))):
+                if session.modified >= oldest and not session.gone:
+                    yield from self._events(history, session)
+
+    def _events(self, history: History, session: Session) -> Iterator[AgentEvent]:
+        dialect = self.dialect
+        chat = Chat(history.transcript(session), dialect)
+        moment = session.started if dialect.is_dated_by_start else session.ended
+
+        def header() -> AgentEvent:
+            return AgentEvent(
+                _EPOCH + timedelta(microseconds=moment or session.modified),
+                dialect.source,
+                dialect.session_id(session.id),
+                user_id=self.user_id or session.user,
+                project_path=scrub_value(session.project_path),
+                model=scrub_value(session.model),
+                hostname=self.hostname,
+                raw_log_path=scrub_value(session.path),
+                session_context=chat.context,
+            )
+
+        for event in in_chunks(chat, header):
+            if dialect.has_steady_uuid and not event.is_chunked:
+                messages, event = event.chat_history, replace(event, chat_history=[])
+                event.chat_history.extend(messages)
+            yield event
