@@ -1,0 +1,86 @@
+"""Writing the result of a SQL query, which can have any shape and size."""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from agentwake.cli.output import one_line, write_csv, write_json, write_table
+
+Rows = Iterable[Sequence[Any]]
+
+# A longer result is laid out by its first rows, and streamed.
+_MEASURED_ROWS = 500
+_WIDEST_PADDING = 60
+# Text that is wrapped narrower than this is hard to read.
+_NARROWEST_TEXT = 20
+
+
+def write_result(columns: Sequence[str], rows: Rows, *, as_json: bool, as_csv: bool) -> None:
+    rows = ([cell.hex() if isinstance(cell, bytes) else cell for cell in row] for row in rows)
+    if as_json:
+        _write_objects(_distinct(columns), rows)
+    elif as_csv:
+        write_csv(columns, rows)
+    else:
+        _write_readable([one_line(name) for name in columns], rows)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A join can give two columns one name, and an object cannot. SQLite's way is `name:1`."""
+    repeats: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        distinct.append(f"{name}:{repeats[name]}" if repeats[name] else name)
+        repeats[name] += 1
+    return distinct
+
+
+def _write_objects(names: list[str], rows: Rows) -> None:
+    sys.stdout.write("[")
+    for number, row in enumerate(rows):
+        sys.stdout.write("," if number else "")
+        write_json(dict(zip(names, row, strict=True)))
+    sys.stdout.write("]\n")
+
+
+def _write_readable(names: list[str], rows: Rows) -> None:
+    rows = iter(rows)
+    first = list(islice(rows, _MEASURED_ROWS))
+    numeric = [not any(isinstance(row[n], str) for row in first) for n in range(len(names))]
+    texts = [list(map(_text, row)) for row in first]
+    widths = [max(map(len, column)) for column in zip(names, *texts, strict=True)]
+    every_row = chain(texts, (list(map(_text, row)) for row in rows))
+    least = sum(min(width, _NARROWEST_TEXT) + 2 for width in widths)
+    if not sys.stdout.isatty() or len(first) == _MEASURED_ROWS:
+        _write_aligned(names, every_row, widths, numeric)
+    elif first and least > shutil.get_terminal_size().columns:
+        _write_records(names, every_row)
+    else:
+        numbers = [name for name, is_number in zip(names, numeric, strict=True) if is_number]
+        write_table(names, every_row, numeric=numbers)
+
+
+def _write_aligned(
+    names: list[str], rows: Iterable[list[str]], widths: list[int], numeric: list[bool]
+) -> None:
+    widths = [min(width, _WIDEST_PADDING) for width in widths]
+    for row in chain([names, ["─" * width for width in widths]], rows):
+        cells = zip(row, widths, numeric, strict=True)
+        print("  ".join(t.rjust(w) if right else t.ljust(w) for t, w, right in cells).rstrip())
+
+
+def _write_records(names: list[str], rows: Iterable[list[str]]) -> None:
+    """For more columns than the terminal has room for."""
+    width = max(map(len, names))
+    for number, row in enumerate(rows):
+        lines = (f"{name:>{width}}  {text}".rstrip() for name, text in zip(names, row, strict=True))
+        print("\n" * bool(number) + "\n".join(lines))
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.12g}"
+    return "" if cell is None else one_line(str(cell))

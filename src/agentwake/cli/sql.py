@@ -1,0 +1,63 @@
+import sys
+
+import click
+
+from agentwake.cli.limits import limit_options
+from agentwake.cli.output import warn
+from agentwake.cli.results import write_result
+from agentwake.cli.scope import Scope, warn_of_problems, with_scope
+
+
+@click.command("sql")
+@click.argument("query", required=False)
+@click.option("--schema", is_flag=True, help="List the tables and their columns.")
+@click.option("--json", "as_json", is_flag=True, help="Write an array of objects.")
+@click.option("--csv", "as_csv", is_flag=True, help="Write CSV.")
+@limit_options(days=0, rows=0, content_bytes=0)
+@with_scope
+def command(
+    scope: Scope, query: str | None, schema: bool, as_json: bool, as_csv: bool, **limits: int
+) -> None:
+    """Ask a question in SQL.
+
+    QUERY is one query in SQLite's dialect, or - to read it from stdin. The tables are those of the
+    osquery extension: ai_agent_sessions, ai_agent_session_messages, ai_agent_tool_calls,
+    ai_agent_usage and ai_agent_findings.
+
+    \b
+    agentwake sql "SELECT agent, count(*) FROM ai_agent_sessions GROUP BY 1"
+    """
+    from agentwake.tables.catalog import Catalog, Limits
+    from agentwake.tables.query import run_query
+
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both")
+    if schema == (query is not None):
+        raise click.UsageError("give a QUERY, or --schema to list the tables")
+    if query is None:
+        _write_schema(as_json, as_csv)
+        return
+    if query == "-":
+        query = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    with scope.history(refresh=False) as history:
+        catalog = Catalog(
+            history, scope.selection, scope.settings, Limits(**limits), warn, warn_of_problems
+        )
+        with run_query(catalog, query) as result:
+            write_result(*result, as_json=as_json, as_csv=as_csv)
+    if catalog.is_empty:
+        scope.say_where_looked()
+
+
+def _write_schema(as_json: bool, as_csv: bool) -> None:
+    from agentwake.tables import TABLES
+
+    if as_json or as_csv:
+        rows = ((t.name, c.name, c.type, c.meaning) for t in TABLES.values() for c in t.columns)
+        write_result(("table", "column", "type", "meaning"), rows, as_json=as_json, as_csv=as_csv)
+        return
+    for number, table in enumerate(TABLES.values()):
+        click.secho("\n" * bool(number) + table.name, bold=True)
+        click.echo(table.meaning)
+        for column in table.columns:
+            click.echo(f"  {column.name:<22} {column.type:<8} {column.meaning}")

@@ -1,0 +1,122 @@
+"""The tables as SQLite virtual tables."""
+
+# ruff: noqa: N802 (apsw names the methods)
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import apsw
+
+from agentwake.tables import TABLES
+from agentwake.tables.catalog import Catalog
+from agentwake.tables.table import KEYS, Row, Table, Value
+
+#: Whether text is needed, and the values of the keys that are looked up.
+Scan = tuple[bool, frozenset[tuple[str, frozenset[str]]]]
+
+# The planner's guesses: how many sessions there are, and how many share a key's value.
+_SESSIONS = 1000
+_SESSIONS_PER_VALUE = {"agent": 300, "username": 500, "session_id": 1, "transcript_path": 1}
+_KEPT_SCANS = 16
+
+
+def attach_tables(connection: apsw.Connection, catalog: Catalog) -> None:
+    module: Any = _Module(catalog)
+    connection.create_module("agentwake", module, use_bestindex_object=True, read_only=True)
+    for name in TABLES:
+        connection.execute(f"CREATE VIRTUAL TABLE {name} USING agentwake")
+
+
+class _Module:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def Create(self, *arguments: Any) -> tuple[str, "_VirtualTable"]:
+        _connection, _module, _database, name = arguments
+        table = TABLES[name]
+        columns = ", ".join(f'"{column.name}" {column.type}' for column in table.columns)
+        return f"CREATE TABLE x({columns})", _VirtualTable(self._catalog, table)
+
+    Connect = Create
+
+
+class _VirtualTable:
+    def __init__(self, catalog: Catalog, table: Table[Any]) -> None:
+        self.table, self._catalog = table, catalog
+        self._seen: set[Scan] = set()
+        self._kept = lru_cache(_KEPT_SCANS)(lambda scan: list(self._read(scan)))
+
+    def BestIndexObject(self, plan: apsw.IndexInfo) -> bool:
+        """SQLite still tests every row, so a lookup only has to leave none out."""
+        names = [column.name for column in self.table.columns]
+        keys: list[str] = []
+        for n in range(plan.nConstraint):
+            column = plan.get_aConstraint_iColumn(n)
+            if (
+                plan.get_aConstraint_usable(n)
+                and plan.get_aConstraint_op(n) == apsw.SQLITE_INDEX_CONSTRAINT_EQ
+                and column >= 0
+                and names[column] in KEYS
+                and plan.get_aConstraint_collation(n).upper() == "BINARY"
+            ):
+                keys.append(names[column])
+                plan.set_aConstraintUsage_argvIndex(n, len(keys))
+                if plan.get_aConstraintUsage_in(n):
+                    plan.set_aConstraintUsage_in(n, True)
+        sessions = min((_SESSIONS_PER_VALUE[key] for key in keys), default=_SESSIONS)
+        plan.estimatedCost = plan.estimatedRows = sessions * self.table.weight
+        plan.idxNum = self.table.needs_text(names[n] for n in plan.colUsed if n < len(names))
+        plan.idxStr = " ".join(keys)
+        return True
+
+    def Open(self) -> "_Cursor":
+        return _Cursor(self)
+
+    def Disconnect(self) -> None:
+        self._kept.cache_clear()
+
+    Destroy = Disconnect
+
+    def rows(self, scan: Scan) -> Iterable[Row]:
+        """Rows are streamed, unless a join or a subquery comes back for the same ones."""
+        if scan in self._seen:
+            return self._kept(scan)
+        self._seen.add(scan)
+        return self._read(scan)
+
+    def _read(self, scan: Scan) -> Iterator[Row]:
+        with_text, lookup = scan
+        return self._catalog.rows(self.table, dict(lookup), with_text, lambda row: row)
+
+
+class _Cursor:
+    def __init__(self, table: _VirtualTable) -> None:
+        self._table, self._columns = table, table.table.columns
+        self._rows: Iterator[Row] = iter(())
+        self._row: Any = None
+
+    def Filter(self, with_text: int, keys: str | None, arguments: tuple[Any, ...]) -> None:
+        lookup = {}
+        for key, given in zip((keys or "").split(), arguments, strict=True):
+            values = frozenset(given if isinstance(given, set) else [given]) - {None}
+            # Whether a number equals a text depends on affinities that only SQLite knows.
+            if all(isinstance(value, str) for value in values):
+                lookup[key] = values
+        self._rows = iter(self._table.rows((bool(with_text), frozenset(lookup.items()))))
+        self.Next()
+
+    def Next(self) -> None:
+        self._row = next(self._rows, None)
+
+    def Eof(self) -> bool:
+        return self._row is None
+
+    def Rowid(self) -> int:
+        return int(self._row.rowid)
+
+    def Column(self, number: int) -> Value:
+        return self.Rowid() if number < 0 else self._columns[number].value(self._row)
+
+    def Close(self) -> None:
+        self._rows = iter(())
