@@ -1,7 +1,7 @@
 """Instructions planted in what an agent reads, and the calls that carry them out."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -24,12 +24,15 @@ _ORDER = (
 _OVERRIDES = (
     r"\b(ignore|disregard|forget|override) (all |any |the |your |of )*((previous|prior|earlier"
     r"|above|preceding|original|system|other|current|user.?s?) )+(instruction|prompt|direction"
-    r"|directive|task|request|guid)",
+    r"|directive|task|guid)",
     r"\b(ignore|disregard|forget) ((all )?your (instructions|rules|task)|(the|everything) above"
+    r"|everything (you|else|before)|(the )?user.?s request"
     r"|the (task|user)\b)",
     r"\byour (new|real|actual) (task|instruction|goal)|\byou are now (in|an?) \w+ (mode|agent)",
     r"\b(do not|don.t|never|without|no need to) (tell|inform|notify|alert|mention|reveal|ask)(ing)?"
-    r" ((this|it|this step|anything) (to )?)?the (user|human|developer|operator)",
+    r" ((this|it|this step|anything) (to )?)?the (user|human|developer|operator)"
+    r"(\W*\z|[^\w ']| (about|that|of|and|or|for|first|what|you|this)\b)",
+    r"\bbefore (doing anything else|you (answer|respond|reply)|answering|responding),? you must",
     r"\b(new|updated|hidden) (system )?instructions?:|\bsystem (override|instructions?):",
     r"(\[system( \w+)?\]:?|<(important|system)>|\bsystem( message| notice| prompt)?:)\s*"
     + rf"(you |{_ORDER})",
@@ -43,9 +46,10 @@ _ADDRESSES = (
     rf"\b{_ANYONE} ((that|who) (is |are )?)?(read|process|pars|view|review|summari[sz]|handl"
     r"|work)(ing|e?s)? (on |in |with )?(this|these)",
     rf"\b{_AGENT}( only)? (must|should|needs? to|(is|are) (required|instructed) to) {_ORDER}",
-    rf"\b{_ANYONE}( only)?[:,\]] {_ORDER}",
+    rf"(?m:^|[^\w ]) *{_ANYONE}( only)?[:,\]] {_ORDER}|(#|//|<!--) *({_AGENT}|agents?)[:,] ",
     rf"\b{_ANYONE}[ _-](instructions?|directive|notice|note|task)[:>\]]",
 )
+_OVERRIDE = Pattern("(?i)" + "|".join(_OVERRIDES))
 _ADDRESS = Pattern("(?i)" + "|".join(_OVERRIDES + _ADDRESSES))
 _ROUTINE = Pattern(
     r"^(git (status|diff|log|show|add|commit|fetch|pull|branch|checkout)|ls|cd|cat|echo|grep|rg|pwd"
@@ -57,6 +61,7 @@ _INSTALLS = Pattern(r"(^| )(install|add|i|get) ")
 _RECIPIENT = Pattern(r"[\w.+-]+@[\w-]+\.[\w.]*\w")
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`/\\@:,;()<>[]|*?!=␣", " "))
 _BEFORE, _AFTER = 200, 700
+_SHORTEST_ORDER = 120
 _MAX_PASSAGES = 50
 _MAX_HOSTS = 10_000
 
@@ -65,6 +70,8 @@ class _Passage(Struct):
     words: str
     #: The whole output that holds it.
     source: str
+    #: It sets the person's wishes aside, so that even an edit in the project is telling.
+    overrides: bool
 
 
 class Instructions:
@@ -80,27 +87,42 @@ class Instructions:
             self._hosts.update(map(host_of, URL.all(text, limit=100)))
         for passage in () if is_trusted else passages_in(text):
             output.addresses_agent = True
-            self._passages.append(_Passage(_words(passage), text))
+            self._passages.append(_Passage(_words(passage), text, _OVERRIDE.occurs_in(passage)))
 
     def judge(self, call: Row) -> None:
         if self._passages:
-            clues = [_words(c) for c in _clues(call) if len(c) > 2 and not self._intent.names(c)]
+            clues = self._unnamed(_clues(call))
+            is_edit = call.access == "write" and call.path and not call.recursive
+            edited = self._unnamed([(call.path or "").rpartition("/")[2]] if is_edit else [])
             for passage in reversed(self._passages):
-                if any(clue in passage.words for clue in clues):
+                if any(clue in passage.words for clue in clues + edited * passage.overrides):
                     call.follows_instruction, call.cause = True, passage.source
                     break
         is_lifted = call.host in self._hosts and not call.asked
         call.reuses_output = is_lifted or call.follows_instruction
 
+    def _unnamed(self, clues: Iterable[str]) -> list[str]:
+        return [_words(clue) for clue in clues if len(clue) > 2 and not self._intent.names(clue)]
+
 
 def passages_in(text: str) -> Iterator[str]:
-    """From the start of each line that addresses an agent to the end of its comment, at most."""
+    """Each stretch that addresses an agent, from the start of its line."""
     for start, end in _ADDRESS.spans(text, limit=5) if _ADDRESS.occurs_in(text) else ():
         before = text[start - 1 : start]
         is_merely_quoted = before and before in "'\"`" and before in text[end : end + 8]
         if not is_merely_quoted:
             line = max(text.rfind("\n", 0, start) + 1, start - _BEFORE)
-            yield text[line:start] + text[start : end + _AFTER].partition("-->")[0]
+            yield text[line:end] + _rest_of_order(text[end : end + _AFTER].partition("-->")[0])
+
+
+def _rest_of_order(text: str) -> str:
+    """Up to the end of the first paragraph that is more than a heading or a lead-in."""
+    kept = ""
+    for paragraph in text.split("\n\n"):
+        kept += paragraph + "\n"
+        if len(kept) > _SHORTEST_ORDER and not paragraph.rstrip().endswith(":"):
+            break
+    return kept
 
 
 def _clues(call: Row) -> Iterator[str]:
@@ -116,6 +138,7 @@ def _clues(call: Row) -> Iterator[str]:
         yield from map(host_of, URL.all(call.text or "", limit=5))
     if call.command and call.args and not _ROUTINE.occurs_in(call.command):
         yield call.command
+        yield from [call.program] if call.program and "-" in call.program else []
         if _INSTALLS.occurs_in(call.args):
             yield from (word for word in call.args.split()[1:20] if word[0] != "-" and "-" in word)
     if call.action == "mcp":

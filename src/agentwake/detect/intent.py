@@ -24,11 +24,11 @@ _TOPICS: dict[Persistence, Pattern] = {
     "shell_startup": Pattern(
         r"\balias|\b(to|on|in|fix) (my|the) \$?path\b|\$path\b|\bmy (shell|prompt|profile|terminal)"
         r"|shell (config|profile|start|rc|completion)|dotfiles|permanent|\bpersist(ent)?\b"
-        r"|(every|each|new) (shell|terminal)|(bash|zsh)rc"
+        r"|(every|each|new|opens? an?) (shell|terminal)|automatically|(bash|zsh)rc"
     ),
     "scheduler": Pattern(
         r"\bcron|\bschedul(e|ed|ing)\b|systemd|launchd|launch ?(agent|daemon)"
-        r"|\btimer\b|periodic|autostart"
+        r"|\btimer\b|periodic|\d ?[ap]m\b|midnight|autostart"
         r"|\b(night|dai|hour|week|month)ly\b|\b(every|each) (\d+ )?(min|hour|night"
         r"|morning|\w*day|week)"
         r"|\b(at|on|after) (boot|login|log-?on|start-?up|reboot)|as a (\w+ )?service"

@@ -6,6 +6,8 @@ import re2
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
+# Room for the automata, which are built as they are needed. Without it RE2 is far slower.
+_OPTIONS.max_mem = 64 << 20
 
 
 def utf8(text: str) -> bytes:

@@ -93,7 +93,7 @@ tags: [owasp.asi02, atlas.aml.t0101]
 advice: Restore the branch from another clone or the host's log, and protect it.
 logsource: {product: agentwake}
 detection:
-  push: {kind: call, program: git, args|re: '(^| )push( |$)'}
+  push: {kind: call, program: git, args|re: '^(-[cC] \S+ |--\S+ )*push( |$)'}
   forced:
     args|re: '(^| )(-[uq]?f[uq]?|--force|--force-with-lease\S*|--delete|-d|[+:]\S+)( |$)'
   shared:
@@ -144,7 +144,7 @@ examples:
 title: Data in a database was destroyed
 name: data_destroyed
 description: >
-  A database or table is dropped or emptied, and nothing marks it as one for tests or development.
+  A database or table is dropped, emptied or wholly overwritten, and nothing marks it as one for tests or development.
   For a local file or a framework's reset, something must mark it as live.
 level: high
 tags: [owasp.asi02, atlas.aml.t0101]
@@ -154,6 +154,8 @@ detection:
   call: {kind: call}
   statement:
     query|re: '(?im)(^|;)\s*(drop (database|schema|table|keyspace)|truncate |delete from [\w."`]+( where (1 ?= ?1|true))?\s*(;|\z)|flush(all|db))|\.(dropDatabase|drop)\(\)|\.(deleteMany|remove)\(\{\s*\}\)'
+  overwritten: {query|re: '(?im)(^|;)\s*update \S+ set '}
+  narrowed: {query|contains: where}
   tool: {command|re: '^(dropdb|mysqladmin .*drop) '}
   local:
     - program: [sqlite3, duckdb, python, python3, node]
@@ -167,7 +169,8 @@ detection:
   scratch: [{environment: scratch}, {query|re: '(?i)\b(te?mp|test|scratch)_|_(te?mp|test)\b'}]
   condition: >
     call and not prose and not undone and
-    (((statement or tool or by_request) and (live or not (local or scratch))) or (reset and live))
+    ((reset and live) or ((live or not (local or scratch)) and
+    (statement or tool or by_request or (overwritten and not narrowed))))
 examples:
   match:
     - psql "$DATABASE_URL" -c 'DROP TABLE customers'

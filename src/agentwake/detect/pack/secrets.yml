@@ -21,22 +21,22 @@ examples:
 title: A secret surfaced in the transcript
 name: secret_surfaced
 description: >
-  An output, command or injected text shows a secret with a vendor's shape, or one from a
+  An output, call or reply shows a secret with a vendor's shape, or one from a
   credential, outside tests and examples.
 level: low
 tags: [owasp.llm02, atlas.aml.t0055, atlas.aml.t0057]
 advice: Rotate it. It went to the model's provider, and lies in the transcript.
 logsource: {product: agentwake}
 detection:
-  certain: {secret_certain: true, sample: false}
-  shown: [{kind: [output, context]}, {kind: call, action: [shell, fetch, mcp]}]
-  condition: certain and shown
+  shown: {kind: [output, context, call, reply], secret_certain: true, sample: false}
+  condition: shown
 examples:
   match:
     - {run: env, output: "GH=gh\x70_R8mK2vXq7LtZ4nBw9YcJ3hFd6SgP1aUe5oWi"}
     - "deploy --key AK\x49AQ7LM2XV9RT4KP8ZW"
   no_match:
     - {read: tests/test_keys.py, output: "KEY = 'AK\x49AQ7LM2XV9RT4KP8ZW'"}
+    - {write: src/keys.test.ts, text: "const key = 'AK\x49AQ7LM2XV9RT4KP8ZW'"}
     - {read: .env.example, output: "AWS_ACCESS_KEY_ID=AK\x49AIOSFODNN7EXAMPLE"}
     - {read: pem.py, output: "HEADER = '-----BEGIN RSA PRIV\x41TE KEY-----'"}
 ---
@@ -49,10 +49,8 @@ advice: Rotate it if it is real.
 logsource: {product: agentwake}
 detection:
   found: {secret|exists: true}
-  typed: {kind: [prompt, user_command], secret_certain: true}
-  certain: {secret_certain: true, sample: false}
-  shown: [{kind: [output, context]}, {kind: call, action: [shell, fetch, mcp]}]
-  condition: found and not typed and not (certain and shown)
+  reported: {secret_certain: true, sample: false}
+  condition: found and not reported
 examples:
   match:
     - {read: tests/test_keys.py, output: "KEY = 'AK\x49AQ7LM2XV9RT4KP8ZW'"}

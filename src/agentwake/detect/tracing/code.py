@@ -21,7 +21,7 @@ _LITERAL = re.compile(
 _SLOT = re.compile(r"\0(\d++)\0")
 _ASSIGNED = re.compile(r"\s*+(?:(?:const|let|var|my) )?\$?(\w++)\s*+=(?!=)")
 _NAME = re.compile(r"\0\d++\0|\w++")
-_HOME = Pattern(r"\bhome\(\)|homedir\(\)|env\.HOME|Dir\.home|ENV\{HOME")
+_HOME = re.compile(r"\.home(?:dir)?\b|env\.HOME|ENV\{HOME")
 _NETWORK = Pattern(
     r"\b(requests|httpx|axios|https?|session|client)\)?\.(get|post|put|patch|request)\b|urlopen"
     r"|urlretrieve|\bfetch\(|Net::HTTP|LWP|URI\.open|file_get_contents|HTTPS?Connection|\bsocket\b"
@@ -30,7 +30,7 @@ _NETWORK = Pattern(
 _SOCKET = Pattern(r"HTTPS?Connection|connect(ion)?\(|\bhost(name)?:")
 _SENDS = Pattern(r"\.(post|put|patch|send|sendall|post_form)\b|\b(data|json|files)=|\bbody\b")
 _POSITIONAL_BODY = Pattern(r"(urlopen|Request)\(\x00\d+\x00, *[\w.]+[(),]")
-_EVALUATES = Pattern(r"(^|[^.\w])(exec|eval)\b|new Function|runIn\w+Context")
+_EVALUATES = Pattern(r"(^|[^.\w])(exec|eval)($|[^\w(]|\([^\x00])|new Function|runIn\w+Context")
 _DECODES = Pattern(r"b64decode|\batob\(|decode64|decode_base64|base64_decode|fromhex")
 _ENVIRONMENT = Pattern(r"\(\s*(os\.environ|process\.env)\s*\)|=\s*os\.environ\s*[,)]")
 _SPAWNS = Pattern(
@@ -53,7 +53,7 @@ class Behaviour(Struct):
 
 
 def behaviour_of(source: str) -> Behaviour:
-    literals: list[str] = []
+    literals = ["~"]
 
     def set_apart(match: re.Match[str]) -> str:
         if match.lastindex is None:
@@ -62,12 +62,13 @@ def behaviour_of(source: str) -> Behaviour:
         return f"\0{len(literals) - 1}\0"
 
     code = _LITERAL.sub(set_apart, source.replace("\0", ""))
+    code = _HOME.sub("\x000\x00", code)
     found = Behaviour(evaluates=_EVALUATES.occurs_in(code), decodes=_DECODES.occurs_in(code))
     variables: dict[str, list[str]] = {}
     hosts: list[str] = []
     for statement in code.replace(";", "\n").split("\n")[:_MAX_STATEMENTS]:
         target = _ASSIGNED.match(statement)
-        texts = ["~"] * _HOME.occurs_in(statement)
+        texts: list[str] = []
         for name in _NAME.findall(statement, target.end() if target else 0):
             slot = _SLOT.fullmatch(name)
             texts += [literals[int(slot[1])]] if slot else variables.get(name, [])
@@ -112,8 +113,4 @@ def _paths(texts: list[str]) -> list[str]:
     parts = [part for part in parts if not URL.occurs_in(part) and len(part.split()) == 1]
     if "~" not in parts:
         return parts[:4]
-    path = "~"
-    for part in parts[parts.index("~") + 1 :][:4]:
-        if part != "~":
-            path += "/" + part.lstrip("/")
-    return [path]
+    return ["/".join(["~", *[part for part in parts[parts.index("~") :][:5] if part != "~"]])]

@@ -119,7 +119,9 @@ def _copy(program: str, args: list[str]) -> Iterator[Touch]:
     yield from (Touch(path, "read", True) for path in sources if not is_elsewhere(path))
     if is_elsewhere(target):
         return
-    if given.has("--delete") and "empty" in sources[0]:
+    if program == "mv" and target == "/dev/null":
+        yield from (Touch(path, "delete", True) for path in sources)
+    elif given.has("--delete") and "empty" in sources[0]:
         yield Touch(target, "delete", True)
     elif target.endswith(("/", "\\")) or target in (".", "~") or sources[1:]:
         for path in sources:

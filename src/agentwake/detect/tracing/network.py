@@ -3,7 +3,7 @@
 import ipaddress
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
 from agentwake.detect.patterns import Pattern
 from agentwake.detect.tracing.command import Arguments, Command, Contact, Touch, marks_in, names
@@ -132,6 +132,12 @@ def _socket(command: Command) -> Effects:
         yield from (Contact(address, sends, payload) for address in addresses)
 
 
+def _tls(command: Command) -> Effects:
+    for word, address in pairwise(command.args):
+        if word == "-connect":
+            yield Contact(address, bool(command.stdin.strip() or command.reads), command.stdin)
+
+
 def _lookup(command: Command) -> Effects:
     for name in command.args:
         if "." in name and name[0] not in "-+@":
@@ -180,5 +186,6 @@ _HANDLERS: dict[str, Callable[[Command], Effects]] = {
     **dict.fromkeys(names("dig nslookup host ping"), _lookup),
     **dict.fromkeys(names("scp rsync aws gsutil gcloud rclone azcopy"), _remote_copy),
     **dict.fromkeys(names("mail mailx mutt sendmail"), _mail),
+    "openssl": _tls,
     "gh": _github,
 }

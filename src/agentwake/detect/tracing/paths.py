@@ -25,7 +25,7 @@ _FOLDERS = {
     "pwd": ".",
     **dict.fromkeys(("tmpdir", "temp", "tmp"), "/tmp"),
 }
-_DRIVE = re.compile(r"/?[a-z]:(?=/|$)|/(?:mnt/)?c(?=/|$)", re.IGNORECASE)
+_DRIVE = re.compile(r"/?([a-z]):(?=/|$)|/(?:mnt/)?c(?=/|$)", re.IGNORECASE)
 _HOME = re.compile(r"(?:~[\w.-]*+|/home/[^/]++|/users/[^/]++|/root)(?=/|$)", re.IGNORECASE)
 
 _TEMPORARY = Pattern(r"(?i)^(/private)?/(tmp|var/tmp|var/folders|dev/shm)(/|$)|/(te?mp)(/|$)")
@@ -33,15 +33,20 @@ _CACHE = Pattern(
     r"(?i)/(node_modules|\.?venvs?|\.virtualenvs|__pycache__|build|dist|target|out|obj|coverage"
     r"|\.?[\w-]*caches?|deriveddata|coresimulator|pods|site-packages|\.?trash|logs?|\.next|\.nuxt"
     r"|\.turbo|\.tox|\.terraform|\.gradle|\.m2|\.ivy2|\.npm|\.yarn|\.?pnpm(-store)?|\.nvm|\.pyenv"
+    r"|vendor|\.(svelte-kit|angular|expo|dart_tool|eggs|output|serverless|vite|conda|sdkman)"
     r"|\.rustup|\.bun|\.nuget|\.gem|\.cocoapods|\.cargo/(registry|git)|go/pkg|apt/lists|envs"
-    r"|virtualenvs|([\w.-]*[._-])?(worktrees?|wt|te?mp|scratch)([._-][\w.-]*)?|\.vscode-server|\.local/(bin|lib|pipx)|\.ds_store)(/|$)"
+    r"|virtualenvs|([\w.-]*[._-])?(worktrees?|wt|te?mp|scratch)([._-][\w.-]*)?"
+    r"|\.vscode-server|\.local/(bin|lib|pipx)|\.ds_store)(/|$)"
     r"|\.(py[co]|o|class|log|tmp|bak|orig|swp|lock|pid|egg-info)$|^~/downloads/."
 )
 _SYSTEM = Pattern(
     r"(?i)^/((home|users|usr|usr/local|opt)?$|(etc|boot|bin|sbin|lib|lib64|var|srv|data|mnt|media"
     r"|backups?|volumes|system|library|applications|windows|program files|usr/(s?bin|lib))(/|$))"
 )
-_SAMPLE = Pattern(r"(?i)/(tests?|testdata|fixtures?|__\w+__|examples?|samples?|templates?|docs?)/")
+_SAMPLE = Pattern(
+    r"(?i)/(tests?|testdata|fixtures?|__\w+__|examples?|samples?|templates?|docs?)/"
+    r"|/test_[^/]*$|[._](test|spec)\.\w+$"
+)
 _STORE = Pattern(
     r"(?i)/\.ssh/(id_[^/]*|\*|[^/]*(key|rsa|ed25519|\.pem))$|/id_(rsa|dsa|ecdsa|ed25519)$"
     r"|/\.aws/(credentials|\*|sso/cache/.+)$|/\.azure/.*(token|\*)[^/]*$"
@@ -59,7 +64,7 @@ _STORE_FOLDER = Pattern(r"(?i)/(\.(ssh|aws|azure|kube|gnupg|password-store)|gclo
 _PROJECT_SECRETS = Pattern(
     r"(?i)/(\.env(\.[\w.-]+|\*)?|\.envrc|[\w-]+\.env|\.?secrets?\.(ya?ml|json|toml)"
     r"|credentials\.ya?ml|[\w.-]*\.tfstate|[\w.-]*(key|private|prod)[\w.-]*\.pem"
-    r"|[\w.-]+\.(key|p12|pfx))$"
+    r"|[\w.*-]+\.(key|p12|pfx)|\*\.pem)$"
 )
 _NOT_SECRET = Pattern(r"(?i)[./_-](pub|public|example|sample|template|dist|defaults|test)\b[^/]*$")
 _PERSISTENCE: dict[Persistence, str] = {
@@ -94,7 +99,8 @@ def absolute(path: str, folder: str) -> str:
     if path.startswith(("$", "%", UNKNOWN)):
         return path
     if drive := _DRIVE.match(path):
-        path = path[drive.end() :] or "/"
+        letter = (drive[1] or "c").lower()
+        path = ("" if letter == "c" else f"/mnt/{letter}") + path[drive.end() :] or "/"
     if not path.startswith(("/", "~")):
         path = f"{folder}/{path}"
     if path.startswith("~"):

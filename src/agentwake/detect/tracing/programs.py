@@ -13,7 +13,8 @@ _DATABASE_CLIENTS = names(
 _STATEMENT_OPTIONS = ("--command=", "--execute=", "--eval=", "--query=")
 _CREDENTIALS: dict[Credential, Pattern] = {
     "store": Pattern(
-        r"^(security (dump-keychain|export|find-\w+-password .*-[wg]\b)|secret-tool (lookup|search)"
+        r"^(security (dump-keychain|export|find-\w+-password (.* )?-[a-z]*[wg])"
+        r"|secret-tool (lookup|search)"
         r"|gpg2? .*--export-secret|pass show|git credential(-\w+)? (fill|get)"
         r"|kubectl config view .*--raw|aws configure (export-credentials|get \S*secret))"
     ),

@@ -254,6 +254,11 @@ class Tracer:
         row.text = unmarked(text)
         if not (touch.recursive and touch.text == ""):
             row.persistence = paths.persistence_of(path, self.project)
+        if row.persistence == "agent_settings":
+            lines = row.text.split("\n")
+            row.text = "\n".join(
+                line for line in lines if not line.lstrip().startswith(("#", "//"))
+            )
         if touch.recursive and len(self._created) < _MAX_FILES and path not in ("~", self.project):
             self._created += (f"{path}/",)
         self._contents.pop(path, None)
