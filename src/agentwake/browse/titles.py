@@ -1,7 +1,6 @@
 """What to call a session in a list."""
 
 from collections.abc import Iterable, Iterator
-from os.path import commonprefix
 
 from msgspec import structs
 
@@ -39,10 +38,10 @@ class TitleWatch:
 
 def short_id(session: Session, among: Iterable[Session]) -> str:
     """Enough of its id for `show` to tell it from the others."""
-    shared = (
-        len(commonprefix([session.id, other.id])) for other in among if other.id != session.id
-    )
-    return session.id[: max(max(shared, default=0) + 1, _SHORTEST_ID)]
+    length, others = _SHORTEST_ID, {other.id for other in among} - {session.id}
+    while length < len(session.id) and any(o.startswith(session.id[:length]) for o in others):
+        length += 1
+    return session.id[:length]
 
 
 def title_of(transcript: Transcript) -> str | None:
