@@ -193,6 +193,12 @@ def test_calls_written_as_xml(home):
     assert [write.response, run.response] == [r.key for r in events_in(home, Response)[:2]]
 
 
+def test_replies_that_share_a_request_keep_their_calls(home, totals):
+    reply = sent("assistant", "<read_file><path>a</path></read_file>")
+    write_task(home / CLINE, [request(1)], [reply, sent("user", "[read_file] Result:\nA"), reply])
+    assert totals("assistant_messages", "tool_calls") == (1, 2)
+
+
 def test_the_api_history_stands_in_for_missing_rows(home, totals):
     history = [sent("user", "<task>\nHello\n</task>"), sent("assistant", "Hi")]
     write_json(home / CLINE / "api_conversation_history.json", history)

@@ -137,6 +137,17 @@ def test_a_writer_that_starts_meanwhile_never_waits_and_is_noticed(path, home, j
             pass
 
 
+def test_pages_that_a_writer_takes_away_are_not_called_damage(path, home):
+    execute(path, "CREATE TABLE large AS SELECT zeroblob(100000) AS zeros")
+    with (
+        pytest.raises(OSError, match="changed while it was read"),
+        open_database(Home.at(home), str(path)) as connection,
+    ):
+        connection.execute("SELECT count(*) FROM large").fetchall()
+        with writer(path, "DROP TABLE large", "VACUUM"):
+            connection.execute("SELECT zeros FROM large").fetchall()
+
+
 @pytest.mark.parametrize(
     ("harm", "cause"),
     [

@@ -30,21 +30,37 @@ def database_fingerprint(path: str) -> str:
 def open_database(home: Home, path: str) -> Iterator[apsw.Connection]:
     """One consistent view of the database. Raises `OSError` if it changed under an unlocked one."""
     real = os.path.realpath(path)
+    before = database_fingerprint(real)
     files = {
         end: status for end in ("", "-wal", "-shm", "-journal") if (status := _status(real + end))
     }
     for status in files.values():
         if refusal := home.refusal(status):
             raise PermissionError(None, refusal, path)
-    before = database_fingerprint(real)
     # SQLite would delete the log of an empty database.
     has_log = "-wal" in files and files[""].st_size > 0
     is_live = has_log and "-shm" in files
     if "-journal" in files and _is_mid_commit(home, real):
         raise apsw.BusyError(path)
+    changed = OSError(errno.EAGAIN, "changed while it was read", path)
+    try:
+        with _snapshot(real, has_log=has_log, is_live=is_live) as connection:
+            yield connection
+    except (apsw.CantOpenError, apsw.CorruptError):
+        # A writer that starts or exits at this moment makes a sound database look damaged.
+        if database_fingerprint(real) != before:
+            raise changed from None
+        raise
+    was_swapped = not os.path.samestat(os.lstat(real), files[""])
+    if was_swapped or (not is_live and database_fingerprint(real) != before):
+        raise changed
+
+
+@contextmanager
+def _snapshot(path: str, *, has_log: bool, is_live: bool) -> Iterator[apsw.Connection]:
+    """Only a live log is read under locks, and in that mode they hold up no commit."""
     unlocked = f"vfs={_NO_LOCKS}" if has_log else "immutable=1"
-    options = "readonly_shm=1" if is_live else unlocked
-    uri = f"file:{quote(os.fsencode(real))}?mode=ro&{options}"
+    uri = f"file:{quote(os.fsencode(path))}?mode=ro&{'readonly_shm=1' if is_live else unlocked}"
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     with closing(apsw.Connection(uri, flags=flags)) as connection:
         connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
@@ -58,9 +74,6 @@ def open_database(home: Home, path: str) -> Iterator[apsw.Connection]:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
         connection.execute("BEGIN")
         yield connection
-    was_swapped = not os.path.samestat(os.lstat(real), files[""])
-    if was_swapped or (not is_live and database_fingerprint(real) != before):
-        raise OSError(errno.EAGAIN, "changed while it was read", path)
 
 
 def tables(connection: apsw.Connection) -> set[str]:

@@ -161,7 +161,9 @@ class Task:
         elif tokens != Tokens():
             self.has_loose_usage = True
         for message in filter(None, messages):
-            if message.role == "user":
+            if message.role == "assistant":
+                yield from self._reply(message, key, from_millis(message.ts) or time)
+            else:
                 yield from self._results(message, from_millis(message.ts) or from_millis(end))
                 yield from self._environment("".join(block.text for block in message.blocks[-1:]))
 
@@ -192,7 +194,7 @@ class Task:
     def _reply(self, message: ApiMessage, response: str, time: int | None) -> Events:
         self.open_calls = []
         is_native = any(block.type == "tool_use" for block in message.blocks)
-        for index, block in enumerate(message.blocks):
+        for block in message.blocks:
             text = block.text or text_of(block.thinking)
             calls: list[tuple[str, Any]] = []
             if block.type == "text" and not is_native:
@@ -200,8 +202,8 @@ class Task:
             elif block.type == "tool_use":
                 calls = [(block.name or "unknown", value_of(block.input))]
             if text:
-                is_thinking = block.type != "text"
-                yield Message(f"{response}:{index}", time, "assistant", text, is_thinking, response)
+                key, is_thinking = self.repeats.unique(f"{response}:text"), block.type != "text"
+                yield Message(key, time, "assistant", text, is_thinking, response)
             for name, arguments in calls:
                 yield from self._call(name, arguments, response, time, block.id)
 
