@@ -148,3 +148,17 @@ def test_its_variable_adds_a_root_to_ones_own_home_alone(home, tmp_path, agentwa
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "moved/.claude"))
     assert agentwake("usage", "--json").json["totals"]["sessions"] == 1
     assert agentwake("usage", "--json", "--home", home).json["totals"]["sessions"] == 0
+
+
+def test_a_session_starts_at_its_earliest_record(home):
+    session = ClaudeSession(home).add("queue-operation").prompt("Hi").answer().save()
+    found = read_home(home)[0][session.id]
+    assert found.ended - found.started == 2_000_000
+
+
+def test_a_call_with_a_short_id_finds_its_result(home):
+    session = ClaudeSession(home).prompt("Go").run("ls")
+    session.rows = json.loads(json.dumps(session.rows).replace(session.call_id, "call_0"))
+    session.save()
+    call, result = events_in(home, ToolCall | ToolResult)
+    assert call.key == result.key != "call_0"

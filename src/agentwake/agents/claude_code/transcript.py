@@ -154,6 +154,11 @@ class Transcript:
                 if row.type not in BOOKKEEPING:
                     self._label(row)
                     yield reading.unknown(row.type, from_iso(row.timestamp))
+                elif row.timestamp and not state.timestamp:
+                    # A session begins when its first prompt is queued, before that is written.
+                    state.timestamp = row.timestamp
+                    self._label(row)
+                    yield SessionFacts(self._row_key(row), from_iso(row.timestamp), "bookkeeping")
                 continue
             if self.content:
                 self._label(row)
