@@ -60,3 +60,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", line).replace(" ", "-") for line in headings]
+
+
+def test_the_python_example_runs(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(blocks(ROOT / "docs/architecture.md", "python")[0], {})
+    assert "shell" in capsys.readouterr().out
