@@ -115,7 +115,7 @@ class DuckDB(Engine):
         try:
             yield
         except (self._duckdb.Error, OSError) as error:
-            is_reading = isinstance(error, OSError) or "arrow_scan" in str(error)
+            is_reading = isinstance(error, OSError | self._duckdb.InvalidInputException)
             raise (ReadError if is_reading else AgentwakeError)(str(error)) from error
 
 
