@@ -46,10 +46,12 @@ def open_database(home: Home, path: str) -> Iterator[apsw.Connection]:
     try:
         with _snapshot(real, has_log=has_log, is_live=is_live) as connection:
             yield connection
-    except (apsw.CantOpenError, apsw.CorruptError):
+    except apsw.Error as error:
         # A writer that starts or exits at this moment makes a sound database look damaged.
         if database_fingerprint(real) != before:
             raise changed from None
+        if isinstance(error, apsw.CantOpenError | apsw.ReadOnlyError):
+            raise OSError(errno.EACCES, "a database that could not be opened", path) from None
         raise
     was_swapped = not os.path.samestat(os.lstat(real), files[""])
     if was_swapped or (not is_live and database_fingerprint(real) != before):
