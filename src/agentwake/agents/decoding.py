@@ -28,7 +28,8 @@ _MAX_FALSE_STARTS = 200
 _ESCAPE = re.compile(
     rb"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u0000|u[dD][89a-fA-F][0-9a-fA-F]{2}))"
 )
-_ERROR_PATH = re.compile(r" - at `\$(.*)`$")
+# An error does not say which entry of a map is at fault (`[...]`), so the path ends at the map.
+_ERROR_PATH = re.compile(r" - at `\$(.*?)(?:\[\.\.\.\].*)?`$")
 _PATH_STEP = re.compile(r"\.([^.\[]+)|\[(\d+)\]")
 _ANY: Decoder[Any] = Decoder()
 _SCANNER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
