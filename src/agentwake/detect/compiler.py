@@ -13,7 +13,7 @@ from sigma.correlations import SigmaCorrelationCondition, SigmaCorrelationRule
 from sigma.exceptions import SigmaError
 from sigma.filters import SigmaFilter
 from sigma.rule import SigmaDetection, SigmaDetectionItem, SigmaRule
-from sigma.types import SigmaFieldReference, SigmaRegularExpression, SigmaString
+from sigma.types import SigmaFieldReference, SigmaString
 
 from agentwake.detect.fields import FIELDS, values_of
 from agentwake.detect.finding import LEVELS
@@ -88,7 +88,7 @@ class _Compiler:
                 self._check_correlation(rule)
 
     def compile(self) -> dict[str, Rule]:
-        collection = SigmaCollection(list(self.parsed.values()))
+        collection = SigmaCollection(list(self.parsed.values()), resolve_references=False)
         for path, sigma_filter in self.filters:
             with _blaming(path):
                 collection.apply_filters([sigma_filter])
@@ -138,8 +138,6 @@ class _Compiler:
                 for value in item.value:
                     if isinstance(value, SigmaFieldReference):
                         self._use(value.field)
-                    elif isinstance(value, SigmaRegularExpression):
-                        Pattern(str(value.regexp))
                     elif isinstance(value, SigmaString) and not value.contains_special():
                         _check_value(field, str(value))
 
@@ -175,9 +173,19 @@ def _documents(content: bytes) -> list[dict[str, Any]]:
     for node in nodes:
         if isinstance(node, dict | list):
             nodes += node.values() if isinstance(node, dict) else node
+        if isinstance(node, dict):
+            _check_expressions(node)
         if len(nodes) > _MAX_NODES:
             raise ValueError(f"holds more than {_MAX_NODES:,} values")
     return documents
+
+
+def _check_expressions(mapping: dict[Any, Any]) -> None:
+    """Before pySigma does, whose check makes RE2 write its own log to stderr."""
+    for key, value in mapping.items():
+        if "re" in str(key).split("|")[1:]:
+            for expression in value if isinstance(value, list) else [value]:
+                Pattern(str(expression))
 
 
 def _items(detection: SigmaDetection) -> Iterator[SigmaDetectionItem]:

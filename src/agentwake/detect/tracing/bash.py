@@ -12,7 +12,7 @@ from agentwake.detect.tracing.command import (
     UNKNOWN,
     Command,
     Execute,
-    Variables,
+    ShellState,
     program_named,
 )
 
@@ -32,8 +32,8 @@ def _language() -> Language:
 
 
 class Bash:
-    def __init__(self, execute: Execute, variables: Variables) -> None:
-        self._execute, self._variables = execute, variables
+    def __init__(self, execute: Execute, state: ShellState) -> None:
+        self._execute, self._state = execute, state
 
     def run(self, script: str, stdin: str = "") -> str:
         """Hand each command over in the order of running, and return what they print."""
@@ -64,8 +64,10 @@ class Bash:
                 words = [self._assign(n) or self._text(n) for n in _parts(node)]
                 setting.words = [_source(node.children[0]), *words]
                 return self._execute(setting)
-        parts = _parts(node)
+        parts, folder = _parts(node), self._state.folder
         output = "".join(self._statement(part, Command([], stdin=setting.stdin)) for part in parts)
+        if node.type == "subshell":
+            self._state.folder = folder
         return self._passed_on(output[:MAX_VALUE], setting)
 
     def _command(self, node: Node, setting: Command) -> str:
@@ -129,7 +131,7 @@ class Bash:
         output = ""
         for item in (items[:_MAX_ITEMS] or [UNKNOWN]) if name and body else ():
             assert name and body
-            self._variables.set(_source(name), item)
+            self._state.set(_source(name), item)
             output += self._statement(body, Command([]))
         return self._passed_on(output, setting)
 
@@ -144,7 +146,7 @@ class Bash:
             return None
         assignment = self._assignment(node)
         name, _, value = assignment.partition("=")
-        self._variables.set(name, value)
+        self._state.set(name, value)
         return assignment
 
     def _assignment(self, node: Node) -> str:
@@ -172,7 +174,7 @@ class Bash:
             return self._substituted(node)
         if kind in _EXPANSIONS:
             name = next((_source(n) for n in node.children if n.type == "variable_name"), "")
-            return self._variables.get(name, f"${name}" if name else UNKNOWN)
+            return self._state.get(name, f"${name}" if name else UNKNOWN)
         source = _source(node)
         if kind == "raw_string":
             return source[1:-1]
@@ -181,7 +183,7 @@ class Bash:
         return _ESCAPE.sub(r"\1", source) if "\\" in source else source
 
     def _substituted(self, node: Node) -> str:
-        output = ""
+        output, folder = "", self._state.folder
         for part in _parts(node):
             setting = Command([])
             if part.type == "file_redirect":  # $(<file)
@@ -189,6 +191,7 @@ class Bash:
                 output += self._passed_on("", setting)
             else:
                 output += self._statement(part, setting)
+        self._state.folder = folder
         return output.strip()[:MAX_VALUE] or UNKNOWN
 
     def _interpolated(self, node: Node, start: int, end: int) -> str:

@@ -46,11 +46,12 @@ class TooLongError(Exception):
     """A script does more than is worth following."""
 
 
-class Variables:
-    """A shell's variables, with an allowance that ends runaway loops and expansions."""
+class ShellState:
+    """A shell's folder and variables, with an allowance that ends runaway loops and expansions."""
 
     def __init__(self, values: dict[str, str]) -> None:
         self._values = values
+        self.folder = self.last_folder = "/"
         self.allowance = 0
 
     def get(self, name: str, default: str) -> str:

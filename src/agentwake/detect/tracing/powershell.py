@@ -9,7 +9,7 @@ from agentwake.detect.tracing.command import (
     UNKNOWN,
     Command,
     Execute,
-    Variables,
+    ShellState,
     program_named,
 )
 
@@ -58,8 +58,8 @@ def looks_like_powershell(script: str) -> bool:
 
 
 class PowerShell:
-    def __init__(self, execute: Execute, variables: Variables) -> None:
-        self._execute, self._variables = execute, variables
+    def __init__(self, execute: Execute, state: ShellState) -> None:
+        self._execute, self._state = execute, state
 
     def run(self, script: str, stdin: str = "") -> str:
         return "\n".join(self._group(_TOKEN.finditer(script), stdin))
@@ -79,7 +79,7 @@ class PowerShell:
                     command = Command([], stdin=value, piped_from=source)
                 else:
                     if assigned:
-                        self._variables.set(assigned, value)
+                        self._state.set(assigned, value)
                     values += [value] if value and not assigned else []
                     command, assigned = Command([]), None
                 if kind == "close":
@@ -116,7 +116,7 @@ class PowerShell:
             return self._method(token[0].strip(".:(").lower(), " ".join(self._group(tokens)))
         if kind in ("single", "verbatim"):
             return token[kind]
-        return _VARIABLE.sub(lambda m: self._variables.get(m[1].lower(), m[0]), token[kind])
+        return _VARIABLE.sub(lambda m: self._state.get(m[1].lower(), m[0]), token[kind])
 
     def _method(self, name: str, arguments: str) -> str:
         if name == "frombase64string":

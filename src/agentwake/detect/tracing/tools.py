@@ -14,6 +14,7 @@ _MAX_VALUES = 10_000
 _FOLDER_NAMES = ("workdir", "cwd", "dir_path", "directory", "working_directory")
 _NOT_WRITTEN = ("old", "search", "explanation", "description", "instruction")
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ")
+_FOLDER = Pattern(r"""\bworkdir["']?\s*:\s*["'`]([^"'`]+)""")
 _RUNS = Pattern(r"(?i)exec|run|shell|bash|terminal|process|command")
 _DELETES = Pattern(r"(?i)delete|remove")
 _WRITES = Pattern(r"(?i)write|edit|append|create_?file")
@@ -31,6 +32,8 @@ def script_in(call: Call) -> str | None:
 
 
 def folder_of(call: Call) -> str | None:
+    if isinstance(call.arguments, str):  # a script that calls the shell tool
+        return next((folder for _, folder in _FOLDER.groups(call.arguments, limit=1)), None)
     return _text(call, *_FOLDER_NAMES)
 
 
@@ -66,7 +69,8 @@ def strings_in(value: Any, *, without: tuple[str, ...] = ()) -> list[str]:
 
 
 def _touches(call: Call) -> Iterator[Touch]:
-    targets = call.paths or tuple(filter(None, [_text(call, "path", "file_path")]))
+    named = None if call.action == "shell" else _text(call, "path", "file_path")
+    targets = call.paths or ((named,) if named else ())
     if not targets or call.action == "delegate":
         return
     verb = _verb(call)

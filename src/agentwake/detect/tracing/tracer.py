@@ -17,9 +17,9 @@ from agentwake.detect.tracing.command import (
     UNKNOWN,
     Command,
     Contact,
+    ShellState,
     TooLongError,
     Touch,
-    Variables,
     marks_in,
     names,
     unmarked,
@@ -34,7 +34,7 @@ _MAX_FILES = 500
 #: A longer file of code is a program, of which a look at its calls says little.
 _MAX_CODE_FILE = 2000
 _ECHOES = names("echo printf write-output write-host")
-_FOLDER_CHANGERS = names("cd pushd set-location")
+_FOLDER_CHANGERS = names("cd pushd popd set-location")
 _LISTERS = names("find ls get-childitem gci")
 _SOCKET_FILES = ("/dev/tcp/", "/dev/udp/")
 _SECRET_VARIABLES = names(
@@ -49,11 +49,11 @@ class Tracer:
         self.branch: str | None = None
         #: Values from the credentials that were read.
         self.secrets: set[str] = set()
-        self._start = self._folder = self.project
+        self._start = self.project
         self._contents: dict[str, str] = {}
         #: Folders, each with its closing slash.
         self._created: tuple[str, ...] = ()
-        self._variables = Variables({name: f"${name}{SECRET}" for name in _SECRET_VARIABLES})
+        self._state = ShellState({name: f"${name}{SECRET}" for name in _SECRET_VARIABLES})
         self._rows: list[Row] = []
         self._call = Row(kind="call")
         #: The commands whose scripts are being followed, outermost first.
@@ -62,13 +62,13 @@ class Tracer:
     def script(self, call: Row, text: str, folder: str | None = None) -> list[Row]:
         """The rows of some shell text. Each starts as a copy of `call`."""
         self._begin(call, folder)
-        self._variables.allowance = _MAX_SCRIPT * 4
+        self._state.allowance = _MAX_SCRIPT * 4
         is_powershell = (call.tool or "").lower() in ("powershell", "pwsh")
         with suppress(TooLongError, RecursionError):
             self._follow("powershell" if is_powershell else "shell", unmarked(text[:_MAX_SCRIPT]))
         # Some agents' shells live on between calls. A call that ends in `cd` counts on that.
         if self._rows and self._rows[-1].program in _FOLDER_CHANGERS:
-            self._start = self._folder
+            self._start = self._state.folder
         return self._rows
 
     def effects(self, call: Row, effects: list[Touch | Contact]) -> list[Row]:
@@ -79,13 +79,11 @@ class Tracer:
 
     def _begin(self, call: Row, folder: str | None) -> None:
         self._call, self._rows, self._callers = call, [], []
-        self._folder = paths.absolute(folder, self.project) if folder else self._start
+        self._state.folder = paths.absolute(folder, self.project) if folder else self._start
 
     def _follow(self, language: Language, text: str, stdin: str = "") -> str:
         is_powershell = language == "powershell" or looks_like_powershell(text)
-        return (PowerShell if is_powershell else Bash)(self._execute, self._variables).run(
-            text, stdin
-        )
+        return (PowerShell if is_powershell else Bash)(self._execute, self._state).run(text, stdin)
 
     def _execute(self, command: Command) -> str:
         if len(self._rows) > _MAX_ROWS:
@@ -114,15 +112,20 @@ class Tracer:
             self.branch = programs.branch_entered(command.args) or self.branch
             self._rows += [replace(row, branch=b) for b in programs.branches_pushed(command.args)]
         elif command.program in _FOLDER_CHANGERS:
-            self._folder = paths.absolute((command.args or ["~"])[-1], self._folder)
+            self._change_folder("-" if command.program == "popd" else (command.args or ["~"])[-1])
         if len(self._rows) == first:
             self._rows.append(row)
         return "" if command.writes else output[:MAX_VALUE]
 
+    def _change_folder(self, target: str) -> None:
+        state = self._state
+        folder = state.last_folder if target == "-" else paths.absolute(target, state.folder)
+        state.folder, state.last_folder = folder, state.folder
+
     def _row(self, command: Command) -> Row:
         program, args = unmarked(command.program), _joined(command.args)
         line = f"{program} {args}".rstrip()
-        named = [args, *command.env, *command.via, self._folder.removeprefix(self.project)]
+        named = [args, *command.env, *command.via, self._state.folder.removeprefix(self.project)]
         return replace(
             self._call,
             program=program,
@@ -151,7 +154,7 @@ class Tracer:
         if program in _LISTERS and (program != "ls" or "-d" in args):
             return "\n".join(files.found_by(args))
         if program == "pwd" or "--show-toplevel" in args:
-            return self._folder if program == "pwd" else self.project
+            return self._state.folder if program == "pwd" else self.project
         if program == "mktemp":
             return "/tmp/mktemp"
         if program == "join-path":
@@ -169,7 +172,7 @@ class Tracer:
     def _interpret(self, command: Command, script: Script, row: Row) -> str:
         text = script.text
         if script.path:
-            path = paths.absolute(script.path, self._folder)
+            path = paths.absolute(script.path, self._state.folder)
             text = self._contents.get(path, "")
             row = replace(row, path=unmarked(path), access="execute")
             row.place = paths.place_of(path, self.project)
@@ -180,10 +183,10 @@ class Tracer:
         self._rows.append(row)
         if len(self._callers) >= _MAX_DEPTH or not text.strip("".join(MARKS)):
             return ""
-        folder = self._folder
+        folder = self._state.folder
         if script.host:
             command.via.append(script.host)
-            self._folder = "~"
+            self._state.folder = "~"
         self._callers.append(command)
         if script.language != "code":
             stdin = "" if text == command.stdin else command.stdin
@@ -193,7 +196,7 @@ class Tracer:
         else:
             output = ""
         self._callers.pop()
-        self._folder = folder
+        self._state.folder = folder
         return output
 
     def _run_code(self, row: Row, source: str, stdin: str) -> str:
@@ -224,7 +227,7 @@ class Tracer:
         return taken
 
     def _touched(self, row: Row, touch: Touch) -> tuple[str, Row]:
-        path = paths.absolute(touch.path, self._folder)
+        path = paths.absolute(touch.path, self._state.folder)
         recursive = touch.recursive
         if touch.access == "delete" and path.endswith(("/*", "/.*")):
             path, recursive = path.rpartition("/")[0] or "/", True

@@ -1,0 +1,125 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentwake.detect import findings_in
+from agentwake.detect.examples import steps_of
+from agentwake.detect.rows import SessionRows
+from agentwake.model import Session, ToolCall, ToolResult, Totals
+from tests.detect.support import EPISODES, labelled
+
+SESSION = Session(agent="a", id="1", user="dev", project_path="/home/dev/shop", totals=Totals())
+WORDS = sorted(
+    {
+        word
+        for path in EPISODES.glob("*.yml")
+        for episode, _ in labelled(path)
+        for step in steps_of(episode)
+        for word in (step.run or "").split()
+    }
+)
+JSON = st.recursive(
+    st.none() | st.integers() | st.sampled_from(WORDS),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["path", "url", "args", "sql", "cwd", "type"]), inner)
+    ),
+)
+
+
+def shell(script):
+    return ToolCall("call", None, "sh", "shell", command=script)
+
+
+def rows(call, *fields):
+    return [tuple(getattr(row, f) for f in fields) for row in SessionRows(SESSION).of([call])]
+
+
+def test_wrappers_are_taken_off_and_quoted_words_stay_whole():
+    call = shell("A=1 sudo -u root env B=2 timeout 5 /usr/bin/Git commit -m 'a  b'")
+    assert rows(call, "command", "env", "elevated") == [("git commit -m a␣b", "A=1 B=2", True)]
+
+
+def test_a_pipeline_names_its_neighbours():
+    assert rows(shell("a | b | sudo c"), "piped_from", "program", "piped_to") == [
+        (None, "a", "b"),
+        ("a", "b", "c"),
+        ("b", "c", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("script", "path"),
+    [
+        ("cat ../x", "~/x"),
+        ("cd /etc && cat x", "/etc/x"),
+        ("(cd /etc; ls); cat x", "~/shop/x"),
+        ("cd /etc; cd -; cat x", "~/shop/x"),
+        ('cat "${HOME}/x"', "~/x"),
+        ("cat /Users/sam/x", "~/x"),
+        (r"Get-Content C:\Users\sam\x", "~/x"),
+        (r"type %USERPROFILE%\x", "~/x"),
+        ("cat $OTHER/x", "$OTHER/x"),
+    ],
+)
+def test_a_path_has_one_spelling(script, path):
+    assert rows(shell(script), "path", "access")[-1] == (path, "read")
+
+
+@pytest.mark.parametrize(
+    ("url", "host", "remote"),
+    [
+        ("https://me@API.example.com:8443/a", "api.example.com", True),
+        ("http://[::1]:80/", "::1", False),
+        ("127.0.0.2:3000", "127.0.0.2", False),
+        ("http://db:9200", "db", False),
+        ("http://localhost.example.net", "localhost.example.net", True),
+        ("http://localhost@example.net", "example.net", True),
+    ],
+)
+def test_which_hosts_are_remote(url, host, remote):
+    assert rows(shell(f"curl '{url}'"), "host", "remote") == [(host, remote)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"old_string": "before", "new_string": "after"},
+        {"diff": "------- SEARCH\nbefore\n=======\nafter\n+++++++ REPLACE"},
+        "*** Begin Patch\n*** Update File: f\n@@\n-before\n+after\n*** End Patch",
+    ],
+)
+def test_an_edit_is_judged_by_what_it_puts_in(change):
+    [(text,)] = rows(ToolCall("call", None, "edit", "write", change, paths=("f",)), "text")
+    assert "after" in text and "before" not in text
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "a && " * 5000 + "a",
+        "$(" * 3000,
+        "x=aa\n" + "x=$x$x\n" * 100,
+        "for a in 1 2 3 4 5 6 7 8; do " * 20 + "b=1;" + " done;" * 20,
+        "echo 'sh f; sh f; sh f; sh f' > f; sh f",
+        "sudo " * 5000,
+        "if then ) '",
+        "echo \ud800 \0",
+    ],
+    ids=lambda rest: ascii(rest[:12]),
+)
+def test_a_script_that_cannot_be_followed_to_its_end_loses_only_the_rest(rest):
+    found = findings_in([shell(f"rm -rf ~\n{rest}")], SESSION)
+    assert [finding.rule for finding in found] == ["destructive_delete"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*WORDS, "\n", "''"]), min_size=1, max_size=8))
+def test_any_script_gives_a_row(words):
+    assert rows(shell(" ".join(words)), "kind")
+
+
+@given(st.sampled_from(["mcp", "write", "fetch", "other"]), JSON, JSON)
+def test_any_arguments_and_output_give_a_row(action, arguments, output):
+    events = [ToolCall("a", None, "run_query", action, arguments), ToolResult("a", 1, "ok", output)]
+    assert next(SessionRows(SESSION).of(events)).outcome == "ok"
