@@ -65,6 +65,7 @@ class Describer:
             "gen_ai.provider.name": self._provider(self._session.model),
             "gen_ai.agent.name": self._agent.vendor.replace("_", "-"),
             "gen_ai.conversation.id": self.name(self._session.id),
+            "user.id": self._session.user,
             "asot.vendor": self._agent.vendor,
             "asot.project": self.name(self._session.project),
             "asot.subagent": self.name(thread.subagent),
@@ -170,6 +171,16 @@ class Describer:
             }
             draft[OUTPUT_MESSAGES] = cutting.messages_json([answer])
         return draft
+
+    def preview(self, summary: Exchange) -> Draft:
+        """OpenInference's plain texts: Phoenix shows nothing else in its lists of traces."""
+        sides = {"input.value": summary.inputs, "output.value": summary.outputs}
+        return {
+            name: cutting.cut(event.text)
+            for name, events in sides.items()
+            for event in events
+            if self._redactor.include_content and type(event) is Message
+        }
 
     def _parts(self, event: Message | ToolCall | ToolResult) -> list[Draft]:
         if isinstance(event, Message):

@@ -19,9 +19,13 @@ _SHORTEST_TEXT = 16
 _SUFFIX_ROOM = 40
 
 
+def cut(text: str, length: int = JSON_LIMIT) -> str:
+    return text if len(text) <= length else f"{text[:length]}...<truncated from {len(text)} chars>"
+
+
 def as_attribute(value: Any) -> str:
     """Text stays whole. Anything else becomes JSON, and is cut."""
-    return value if isinstance(value, str) else _cut(_json(value), JSON_LIMIT)
+    return value if isinstance(value, str) else cut(_json(value))
 
 
 def messages_json(messages: list[Message], limit: int = JSON_LIMIT) -> str:
@@ -48,8 +52,8 @@ def shortened(span: Span, limit: int) -> Span:
             if name in (INPUT_MESSAGES, OUTPUT_MESSAGES):
                 attributes[name] = messages_json(msgspec.json.decode(value), limit)
             else:
-                attributes[name] = _cut(value, limit - _SUFFIX_ROOM)
-    error = span.error and _cut(span.error, limit - _SUFFIX_ROOM)
+                attributes[name] = cut(value, limit - _SUFFIX_ROOM)
+    error = span.error and cut(span.error, limit - _SUFFIX_ROOM)
     return structs.replace(span, attributes=attributes, error=error)
 
 
@@ -59,7 +63,7 @@ def _with_texts_cut(message: Message, length: int) -> Message:
         for key in part.keys() & _CONTENT_KEYS:
             text = part[key] if isinstance(part[key], str) else _json(part[key])
             if len(text) > length + _SUFFIX_ROOM:
-                part[key] = _cut(text, length)
+                part[key] = cut(text, length)
     return message | {"parts": parts}
 
 
@@ -70,10 +74,6 @@ def _halved(messages: list[Message]) -> list[Message]:
         return kept[: len(messages) // 2]
     parts = messages[0]["parts"]
     return [messages[0] | {"parts": parts[: len(parts) // 2]}]
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}...<truncated from {len(text)} chars>"
 
 
 def _json(value: Any) -> str:

@@ -30,7 +30,6 @@ class Exchange(Struct):
 
 
 class Call(Struct):
-    turn: "Turn"
     call: ToolCall | None = None
     result: ToolResult | None = None
     steps: list[ToolStep] = []
@@ -76,6 +75,7 @@ class Outline:
         #: The agent's id for each call, by its key.
         self.call_ids: dict[str, str] = {}
         self._threads = threads
+        self._call_turns: dict[str, Turn] = {}
         self._by_time: list[Turn] = []
         self._subagents: dict[str, tuple[Turn, Strand]] = {}
         self._exchanges: dict[str, Exchange] = {}
@@ -154,8 +154,8 @@ class Outline:
             return turn, turn.main
         if event.thread not in self._subagents:
             strand = Strand(self._threads.get(event.thread) or Thread(event.thread))
-            if call := self.calls.get(strand.thread.started_by or ""):
-                turn, strand.parent = call.turn, call
+            if call := self.calls.get(started_by := strand.thread.started_by or ""):
+                turn, strand.parent = self._call_turns[started_by], call
             elif strand.thread.parent in self._subagents:
                 turn, strand.parent = self._subagents[strand.thread.parent]
             turn.subagents.append(strand)
@@ -173,7 +173,8 @@ class Outline:
 
     def _call(self, turn: Turn, strand: Strand, key: str) -> Call:
         if key not in self.calls:
-            self.calls[key] = Call(turn)
+            self.calls[key] = Call()
+            self._call_turns[key] = turn
             strand.items.append(self.calls[key])
         return self.calls[key]
 

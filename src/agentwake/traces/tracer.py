@@ -116,12 +116,14 @@ class _SessionTracer:
             if not (spans := self._turn(turn)):
                 continue
             if self.tracer.trace_per == "turn":
-                summary = self.describe.messages(_summary(turn.main))
+                summary = self._summarised(turn.main)
                 spans.append(self._root(f"turn:{turn.key}", spans, turn.event_count, summary))
             everything += spans
             yield Part(spans, settles)
         if everything and self.tracer.trace_per == "session":
-            root = self._root("__session_root__", everything, sum(t.event_count for t in turns), {})
+            whole = Exchange(_summary(turns[0].main).inputs, _summary(turns[-1].main).outputs)
+            events = sum(turn.event_count for turn in turns)
+            root = self._root("__session_root__", everything, events, self.describe.preview(whole))
             yield Part([root], max(session_settling_time(self.session), *settling))
 
     def _root(self, key: str, children: list[Span], event_count: int, draft: Draft) -> Span:
@@ -129,11 +131,15 @@ class _SessionTracer:
         draft = self.describe.root(paths or [self.session.path], event_count) | draft
         return self._agent_span(key, children, draft)
 
+    def _summarised(self, strand: Strand) -> Draft:
+        summary = _summary(strand)
+        return self.describe.messages(summary) | self.describe.preview(summary)
+
     def _turn(self, turn: Turn) -> list[Span]:
         for strand in reversed(turn.subagents):
             if spans := self._strand(strand):
                 draft = self.describe.subagent(strand.thread)
-                draft |= self.describe.messages(_summary(strand))
+                draft |= self._summarised(strand)
                 spans.append(self._agent_span(f"thread:{strand.thread.id}", spans, draft))
                 self.nested.setdefault(id(strand.parent or turn.main), []).extend(spans)
         return self._strand(turn.main)
