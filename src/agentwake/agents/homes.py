@@ -4,7 +4,8 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from typing import BinaryIO
+from io import BufferedReader, FileIO, RawIOBase
+from typing import BinaryIO, ClassVar
 
 from msgspec import Struct
 
@@ -22,6 +23,8 @@ class Home(Struct, frozen=True):
     owner: int | None = None
     #: The agents' environment variables apply to the caller's own home alone.
     is_own: bool = False
+    #: Set where longer lines than usual are not worth their memory.
+    max_line_bytes: ClassVar[int | None] = None
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> "Home":
@@ -51,7 +54,11 @@ class Home(Struct, frozen=True):
         if refusal := self.refusal(os.fstat(descriptor)):
             os.close(descriptor)
             raise PermissionError(None, refusal, path)
-        return open(descriptor, "rb", buffering=1 << 18)
+        return self.buffered(FileIO(descriptor), path)
+
+    def buffered(self, stream: RawIOBase, path: str) -> BinaryIO:
+        """Every byte that is read from a file here, or decompressed from one, passes this way."""
+        return BufferedReader(stream, 1 << 18)
 
 
 def local_homes() -> list[Home]:

@@ -2,12 +2,13 @@
 
 import re
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from copy import copy
 from functools import partial
-from io import BufferedReader
-from typing import Any, BinaryIO, Literal, TypeVar
+from io import RawIOBase
+from typing import Any, BinaryIO, Literal, TypeVar, cast
 
 import apsw
 import msgspec
@@ -39,6 +40,8 @@ _UNFINISHED = "an unfinished last line"
 _CHECKED_BYTES = 4096
 _QUOTED_CHARACTERS = 4000
 _MAX_PROBLEM_TYPES = 100
+# All are counted as problems, but only this many wait in memory to become events.
+_MAX_DAMAGED_IN_A_ROW = 5000
 _TYPE_NAME = re.compile(r"[\w$./:-]{1,64}", re.ASCII)
 
 
@@ -100,7 +103,8 @@ class Reading:
         self._offset = 0
         self._record: Any = None
         self._origin: Origin | None = None
-        self._damaged: list[Unknown] = []
+        self._damaged: deque[Unknown] = deque(maxlen=_MAX_DAMAGED_IN_A_ROW)
+        self._max_line = home.max_line_bytes or MAX_LINE_BYTES
 
     def events(self, read: Reader) -> Iterator[AnyEvent]:
         """Run a reader. If it fails, what it yielded stands and the failure becomes a problem."""
@@ -128,7 +132,7 @@ class Reading:
         import zstandard
 
         stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        return BufferedReader(stream, 1 << 17)
+        return self.home.buffered(cast(RawIOBase, stream), path)
 
     def listing(self, folder: str, pattern: str) -> list[str]:
         """The paths in a folder that belong to the source, in order of name."""
@@ -198,9 +202,9 @@ class Reading:
         with self.open() as file:
             if offset:
                 file.seek(offset)
-            for line in iter(partial(file.readline, MAX_LINE_BYTES + 1), b""):
+            for line in iter(partial(file.readline, self._max_line + 1), b""):
                 if line[-1] != 10:
-                    if len(line) > MAX_LINE_BYTES:
+                    if len(line) > self._max_line:
                         offset += self._refuse_long_line(file, line)
                         continue
                     unfinished = line
@@ -283,7 +287,7 @@ class Reading:
     def _refuse_long_line(self, file: BinaryIO, line: bytes) -> int:
         """Step over the rest of the line, and return its whole length."""
         self.at(line[: 4 * _QUOTED_CHARACTERS])
-        self._lose(f"a line over {MAX_LINE_BYTES >> 20} MiB")
+        self._lose(f"a line over {self._max_line >> 20} MiB")
         length = len(line)
         while line[-1:] not in (b"\n", b""):
             line = file.readline(1 << 20)
@@ -330,7 +334,7 @@ class Reading:
 
     def _take_damaged(self) -> Iterator[Unknown]:
         while self._damaged:
-            event = self._damaged.pop(0)
+            event = self._damaged.popleft()
             event.session, event.thread = self.session, self.thread
             yield event
 
