@@ -47,6 +47,11 @@ def test_with_no_history_it_says_where_it_looked_for_every_agent(agentwake, home
     assert str(home / ".codex" / "sessions") in checks["codex.discovery"]["detail"]
 
 
+def test_asking_for_one_agent_lists_all_its_folders(doctor, home):
+    [(_, detail)] = doctor("cline.discovery", "--agent", "cline")
+    assert str(home / "AppData" / "Roaming" / "VSCodium") in detail
+
+
 def test_the_variables_of_agent_session_otel_apply(agentwake, monkeypatch, home):
     root = CodexSession(home).prompt("Go").save().path.parent
     monkeypatch.setenv("AGENT_SESSION_OTEL_CODEX_HOME", str(root))

@@ -9,6 +9,7 @@ from tests.support.secrets import HOSTILE, Maker, is_removed, with_escaped_copie
 
 fill = Maker(0).fill
 GITHUB_TOKEN = fill("ghp_{36a}")
+BEGIN, END = "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----"
 HIDDEN = "<redacted-secret:generic_secret_assignment>"
 
 
@@ -33,7 +34,7 @@ def test_scrubbing_twice_changes_nothing_more():
     ("template", "expected"),
     [
         ("id AKIA{16C}.", "id <aws_access_key_id>."),
-        ("a -----BEGIN PRIVATE KEY-----\nMIIab\n-----END PRIVATE KEY----- b", "a <private_key_block> b"),
+        (f"a {BEGIN}\nMIIab\n{END} b", "a <private_key_block> b"),
         ("(sk-{20a})", "(<openai_or_anthropic_api_key>)"),
         ("sk-abcdefghijklmnopqrstuvwx", "<openai_or_anthropic_api_key>"),
         ("GITHUB_TOKEN=ghp_{36a} make", "GITHUB_TOKEN=<github_token> make"),
@@ -46,10 +47,10 @@ def test_scrubbing_twice_changes_nothing_more():
         ("run --password swordfish now", "run --password <generic_secret_assignment> now"),
         ('{"pwd": "q \\"b\\" 9x!", "n": 1}', '{"pwd": "<generic_secret_assignment>", "n": 1}'),
         ("Pwd=x7$kQ(9)!q;zLm;Port=1", "Pwd=<generic_secret_assignment>;Port=1"),
-        ("private_key: -----BEGIN PRIVATE KEY-----\n{64b}\nnext: 1", "private_key: <private_key_block>\nnext: 1"),
+        ("private_key: " + BEGIN + "\n{64b}\nnext: 1", "private_key: <private_key_block>\nnext: 1"),
         ("Cookie: theme=dark; sid={32n}", "Cookie: theme=dark; sid=<cookie>"),
     ],
-)  # fmt: skip
+)
 def test_only_the_secret_goes_and_it_has_its_label(template, expected):
     assert scrub(fill(template)) == expected.replace("<", "<redacted-secret:")
 
@@ -67,22 +68,28 @@ def test_a_long_secret_goes_whole():
     ("value", "expected"),
     [
         ({"password": "hunter2!", "user": "bob"}, {"password": HIDDEN, "user": "bob"}),
-        ({"password": 12345678, "max_tokens": 12345678}, {"password": HIDDEN, "max_tokens": 12345678}),
+        (
+            {"password": 12345678, "max_tokens": 12345678},
+            {"password": HIDDEN, "max_tokens": 12345678},
+        ),
         ({"env": {"API_KEY": fill("{32h}")}}, {"env": {"API_KEY": HIDDEN}}),
         ({"name": "DB_PASSWORD", "value": "hunter2"}, {"name": "DB_PASSWORD", "value": HIDDEN}),
         ({"X-Api-Key": [fill("{32a}")]}, {"X-Api-Key": [HIDDEN]}),
         (["tool", "--token", fill("{32a}"), "run"], ["tool", "--token", HIDDEN, "run"]),
-        (["mysql", "-u", "root", "-phunter2"], ["mysql", "-u", "root", "-p<redacted-secret:command_line_password>"]),
+        (
+            ["mysql", "-u", "root", "-phunter2"],
+            ["mysql", "-u", "root", "-p<redacted-secret:command_line_password>"],
+        ),
         ({GITHUB_TOKEN: None}, {"<redacted-secret:github_token>": None}),
         ({"token": GITHUB_TOKEN}, {"token": "<redacted-secret:github_token>"}),
     ],
-)  # fmt: skip
+)
 def test_a_value_is_scrubbed_by_its_keys_too(value, expected):
     assert scrub_value(value) == expected
 
 
 def test_a_private_key_goes_from_every_line_of_a_patch():
-    key = fill("-----BEGIN PRIVATE KEY-----\n{64b}\n{9b}\n-----END PRIVATE KEY-----")
+    key = BEGIN + fill("\n{64b}\n{9b}\n") + END
     lines = [" before", *(f"+{line}" for line in key.split("\n")), " after"]
     hidden = "<redacted-secret:private_key_block>"
     assert scrub_value(lines) == [" before", f"+{hidden}", hidden, hidden, hidden, " after"]

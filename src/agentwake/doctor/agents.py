@@ -16,7 +16,7 @@ from agentwake.model import Selection
 
 # agent-session-otel warns when either of these is absent, and scripts may count on that.
 _ALWAYS_EXPECTED = ("claude_code", "codex")
-_MAX_SPELLED_FOLDERS = 6
+_FOLDERS_NAMED = 3
 
 
 def agent_checks(history: History, selection: Selection) -> list[Check]:
@@ -24,15 +24,17 @@ def agent_checks(history: History, selection: Selection) -> list[Check]:
     surveys: dict[Agent, list[Survey]] = defaultdict(list)
     for survey in history.refresh(selection):
         surveys[survey.place.agent].append(survey)
-    exams = [_Exam(history, agent, its_surveys) for agent, its_surveys in surveys.items()]
+    exams = [_Exam(history, *found, bool(selection.agents)) for found in surveys.items()]
     expects_all = bool(selection.agents) or not any(exam.sources for exam in exams)
     exams.sort(key=lambda exam: bool(exam.sources))
     return [check for exam in exams for check in exam.checks(expects_all)]
 
 
 class _Exam:
-    def __init__(self, history: History, agent: Agent, surveys: list[Survey]) -> None:
-        self.agent, self.surveys = agent, surveys
+    def __init__(
+        self, history: History, agent: Agent, surveys: list[Survey], was_asked_for: bool
+    ) -> None:
+        self.agent, self.surveys, self.was_asked_for = agent, surveys, was_asked_for
         known = [source for survey in surveys for source in history.health(survey)]
         self.sources = [source for source in known if not source.gone]
         self.gone = len(known) - len(self.sources)
@@ -61,19 +63,23 @@ class _Exam:
             roots = ", ".join(root for survey in self.surveys for root in survey.roots)
             return self._check("discovery", f"found {self.files} session file(s) under {roots}")
         severity: Severity = "warning" if is_expected else "info"
-        return self._check("discovery", f"no session files found {self._where_looked()}", severity)
+        return self._check(
+            "discovery", f"no session files found under {self._where_looked()}", severity
+        )
 
     def _where_looked(self) -> str:
-        folders = []
-        for place in (survey.place for survey in self.surveys):
-            candidates = Finder(place.home).candidates(
-                ["~"] if place.is_root else self.agent.locations
+        folders = list(
+            dict.fromkeys(
+                os.path.normpath(os.path.join(*candidate))
+                for place in (survey.place for survey in self.surveys)
+                for candidate in Finder(place.home).candidates(
+                    ["~"] if place.is_root else self.agent.locations
+                )
             )
-            folders += [os.path.normpath(os.path.join(*candidate)) for candidate in candidates]
-        if len(folders) <= _MAX_SPELLED_FOLDERS or self.surveys[0].place.is_root:
-            return "under " + ", ".join(dict.fromkeys(folders))
-        homes = ", ".join(survey.place.home.path for survey in self.surveys)
-        return f"in {homes}, under " + ", ".join(self.agent.locations)
+        )
+        if self.was_asked_for or len(folders) <= _FOLDERS_NAMED:
+            return ", ".join(folders)
+        return f"{folders[0]} or {len(folders) - 1} more (--agent {self.agent.name} lists them)"
 
     def _parsing(self) -> Check:
         unknown = sum(p.count for s in self.sources for p in s.problems if p.kind == "unknown")

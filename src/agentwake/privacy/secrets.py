@@ -115,7 +115,8 @@ def _merged(secrets: Iterable[Secret]) -> list[Secret]:
 
 
 def _replaced(text: str, secrets: list[Secret]) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for secret in secrets:
         pieces += text[position : secret.start], f"<redacted-secret:{secret.label}>"
         position = secret.end

@@ -1,0 +1,92 @@
+"""No text is in a redacted output, no secret is in any output, and neither is in the ledger."""
+
+import shlex
+
+import pyarrow.parquet
+import pytest
+
+from tests.privacy.planting import Planter
+from tests.support.transcripts import CodexSession
+
+#: Every command whose output is made to leave the machine. `OUT` is a path of its own.
+REDACTED = (
+    "inspect",
+    "inspect --json",
+    "export --format json --output OUT",
+    "export --format otlp-json --output OUT",
+    "export --format otlp-json --output OUT --new-only",
+    "fleet push OUT",
+    "report --output OUT --since 2000-01-01",
+    "usage --json --by project,branch,model,session",
+)
+#: Every command that shows text.
+WITH_TEXT = (
+    "inspect --json --include-content",
+    "export --format otlp-json --output OUT --include-content",
+    "fleet push OUT --include-content",
+    "report --output OUT --since 2000-01-01 --include-content",
+    "search e --json",
+    "sql 'SELECT * FROM ai_agent_sessions' --json",
+    "sql 'SELECT * FROM ai_agent_session_messages' --json",
+    "sql 'SELECT * FROM ai_agent_tool_calls' --json",
+    "adr --json --all-history",
+    "detect --json",
+    "doctor",
+)
+TOKEN = "ghp_" + "Zq7Lk2Xw9Rb4Nv6Tj3Hy"
+
+
+def everything_in(path):
+    if path.is_dir():
+        return b"".join(map(everything_in, path.iterdir()))
+    if path.suffix == ".parquet":
+        return str(pyarrow.parquet.read_table(path).to_pylist()).encode()
+    return path.read_bytes() if path.exists() else b""
+
+
+@pytest.fixture
+def outputs(agentwake, tmp_path, own_home):
+    """All that each command writes, and what the ledger holds after them."""
+
+    def run(commands, home):
+        written = {}
+        for number, command in enumerate(commands):
+            out = tmp_path / f"out{number}"
+            words = [out if word == "OUT" else word for word in shlex.split(command)]
+            result = agentwake(*words, "--home", home, "--store", own_home / "data/ledger.db")
+            assert result.code == 0, (command, result.err)
+            written[command] = everything_in(out) + (result.out + result.err).encode()
+        return written | {"the ledger": everything_in(own_home / "data")}
+
+    return run
+
+
+def leaks(planter, written):
+    return {name: found for name, data in written.items() if (found := planter.found_in(data))}
+
+
+def test_no_text_or_full_path_is_in_a_redacted_output(outputs, case):
+    planter = Planter("zqleak")
+    planter.plant(case.home)
+    written = outputs([WITH_TEXT[0], "detect", *REDACTED], case.home)
+    assert planter.found_in(written.pop(WITH_TEXT[0]))
+    calls = written["inspect --json"].count(b'"tool_phase": "call"')
+    assert calls >= case.truth["totals"].get("tool_calls", calls), "planting broke the history"
+    del written["detect"]
+    assert leaks(planter, written) == {}
+    paths = bytes(case.home), b"/home/dev/"
+    assert [name for name in REDACTED if any(path in written[name] for path in paths)] == []
+
+
+def test_no_secret_is_in_any_output(outputs, case):
+    planter = Planter(TOKEN)
+    planter.plant(case.home)
+    written = outputs(WITH_TEXT, case.home)
+    assert b"<redacted-secret:github_token>" in written[WITH_TEXT[0]]
+    assert leaks(planter, written) == {}
+
+
+def test_a_password_in_a_repositorys_url_goes_nowhere(outputs, home):
+    git = {"repository_url": "https://bob:zqleak99@git.example.com/acme/shop.git"}
+    CodexSession(home, git=git).prompt("Hello there").answer().save()
+    assert leaks(Planter("zqleak99"), outputs([*REDACTED, *WITH_TEXT], home)) == {}
