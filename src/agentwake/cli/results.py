@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from agentwake.cli.output import one_line, write_csv, write_json, write_table
+import msgspec
+
+from agentwake.cli.output import inert_json, one_line, write_csv, write_table
 
 Rows = Iterable[Sequence[Any]]
 
@@ -39,11 +41,12 @@ def _distinct(names: Sequence[str]) -> list[str]:
 
 
 def _write_objects(names: list[str], rows: Rows) -> None:
-    sys.stdout.write("[")
-    for number, row in enumerate(rows):
-        sys.stdout.write("," if number else "")
-        write_json(dict(zip(names, row, strict=True)))
-    sys.stdout.write("]\n")
+    lead = "["
+    for row in rows:
+        text = msgspec.json.encode(dict(zip(names, row, strict=True))).decode()
+        sys.stdout.write(f"{lead}\n  {inert_json(text)}")
+        lead = ","
+    print("[]" if lead == "[" else "\n]")
 
 
 def _write_readable(names: list[str], rows: Rows) -> None:

@@ -1,0 +1,97 @@
+import signal
+from pathlib import Path
+
+import click
+
+from agentwake.cli.limits import limit_option, limit_options
+from agentwake.cli.output import one_line, warn
+from agentwake.cli.scope import Scope, with_scope
+from agentwake.osquery import system
+from agentwake.settings import Settings
+
+_SHORTEST_INTERVAL = 0.1
+
+
+def load_settings() -> Settings:
+    """Called before the options are read, and so before any plugin is loaded."""
+    if not system.is_privileged():
+        return Settings.load()
+    system.drop_untrusted_import_paths()
+    return system.system_settings(_log)
+
+
+@click.command("osquery")
+@click.option("--socket", required=True, metavar="PATH", help="osquery's socket or named pipe.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86_400),
+    metavar="SECONDS",
+    default=3,
+    help="How long to wait for it. Default: 3.",
+)
+@click.option(
+    "--interval",
+    type=click.FloatRange(0, 86_400),
+    metavar="SECONDS",
+    default=3,
+    help="How often to check that osquery is still there. Default: 3.",
+)
+@limit_options(days=30, rows=5000, content_bytes=8192)
+@limit_option("--max-seconds", 30, "Spend N s of CPU on one home per query, a third on one file")
+@with_scope
+def command(
+    scope: Scope,
+    socket: str,
+    timeout: float,
+    interval: float,
+    max_seconds: int,
+    verbose: bool,
+    **limits: int,
+) -> None:
+    """Serve the SQL tables to osquery, as an extension.
+
+    It covers every home on this machine unless --home is given. osquery passes no flags but its
+    own, so set the others under [osquery] in the settings file; for root that is
+    /etc/agentwake/config.toml.
+    """
+    from agentwake.osquery.extension import Extension
+    from agentwake.osquery.guard import Meter
+    from agentwake.osquery.plugins import TablePlugins
+    from agentwake.osquery.source import Source
+    from agentwake.tables.catalog import Limits
+
+    if system.is_privileged():
+        _require_trusted_paths(scope)
+    source = Source(
+        scope.homes,
+        scope.roots,
+        scope.store,
+        scope.selection,
+        scope.settings,
+        Limits(**limits),
+        Meter(max_seconds),
+        _log,
+    )
+    plugins = TablePlugins(source, _log, lambda line: warn(line, "agentwake") if verbose else None)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    Extension(socket, plugins, _log).run(timeout, max(interval, _SHORTEST_INTERVAL))
+
+
+def _require_trusted_paths(scope: Scope) -> None:
+    from agentwake.detect import configured
+
+    if scope.store:
+        system.require_trusted(scope.store, "the ledger")
+    for folder in configured(scope.settings)[0]:
+        system.require_trusted(Path(folder), "rules")
+
+
+def _log(message: str) -> None:
+    """stderr is osquery's own log, in which a file's name must not start a line."""
+    warn(one_line(message), "agentwake: warning")
+
+
+# osquery passes --verbose on, and here it means more than it does for other commands.
+for option in command.params:
+    if isinstance(option, click.Option) and option.name == "verbose":
+        option.expose_value, option.help = True, "Log each query's homes, rows and time."

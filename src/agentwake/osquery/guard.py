@@ -1,0 +1,105 @@
+"""Reading homes whose owners may mean harm, at a bounded cost to everybody else."""
+
+import errno
+import os
+import sys
+import time
+from collections import defaultdict
+from contextlib import suppress
+from io import RawIOBase
+from typing import Any, BinaryIO, ClassVar
+
+from agentwake.agents.homes import Home
+
+# A crash leaves some NULs in a file. Only a sparse file, which costs its maker nothing, has more.
+_MAX_HOLE_BYTES = 16 << 20
+_FILES_PER_ALLOWANCE = 3
+
+
+class Meter:
+    """Charges a query's CPU time to the home and the file that were read last."""
+
+    def __init__(self, seconds_per_home: float) -> None:
+        self._allowance = seconds_per_home or float("inf")
+        self.start()
+
+    def start(self) -> None:
+        """Call it in the thread that will read."""
+        #: The homes and files that used up their time.
+        self.stopped: set[str] = set()
+        self._spent: dict[str, float] = defaultdict(float)
+        self._payers: tuple[str, ...] = ()
+        self._last = time.thread_time()
+
+    def check(self, home: str, path: str) -> None:
+        now = time.thread_time()
+        for payer in self._payers:
+            self._spent[payer] += now - self._last
+        self._last, self._payers = now, (home, path)
+        if self._spent[home] > self._allowance:
+            self.stopped.add(home)
+            # With an error number, the ledger gives the file another try in the next query.
+            raise OSError(errno.EAGAIN, "its home has used up its time", path)
+        if self._spent[path] > self._allowance / _FILES_PER_ALLOWANCE:
+            self.stopped.add(path)
+            raise OSError(None, "it takes too long to read", path)
+
+
+class GuardedHome(Home, frozen=True, kw_only=True):
+    meter: Meter
+    max_line_bytes: ClassVar[int | None] = 16 << 20
+
+    @classmethod
+    def around(cls, home: Home, meter: Meter) -> "GuardedHome":
+        """Only its owner's files are read, even if it is root's or `$HOME` points at it."""
+        owner = home.owner
+        if sys.platform != "win32":
+            owner = os.geteuid()
+            with suppress(OSError):
+                owner = os.stat(home.path).st_uid
+        return cls(home.path, home.user, owner, meter=meter)
+
+    def open(self, path: str) -> BinaryIO:
+        # Windows tells no owner, so there a link may not lead out of the home.
+        if self.owner is None and not _is_within(path, self.path):
+            raise PermissionError(None, "a link that leads out of its home", path)
+        return Home.open(self, path)
+
+    def buffered(self, stream: RawIOBase, path: str) -> BinaryIO:
+        return Home.buffered(self, _Metered(stream, self, path), path)
+
+
+class _Metered(RawIOBase):
+    def __init__(self, stream: RawIOBase, home: GuardedHome, path: str) -> None:
+        self._stream, self._home, self._path = stream, home, path
+        self._hole = 0
+
+    def readinto(self, buffer: Any) -> int:
+        self._home.meter.check(self._home.path, self._path)
+        size = self._stream.readinto(buffer) or 0
+        is_hole = size and not buffer[0] and buffer[:size] == bytes(size)
+        self._hole = self._hole + size if is_hole else 0
+        if self._hole > _MAX_HOLE_BYTES:
+            raise OSError(None, f"a hole of over {_MAX_HOLE_BYTES >> 20} MiB", self._path)
+        return size
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._stream.seekable()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._stream.seek(offset, whence)
+
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
+def _is_within(path: str, folder: str) -> bool:
+    path, folder = (os.path.normcase(os.path.realpath(name)) for name in (path, folder))
+    return path.startswith(os.path.join(folder, ""))
