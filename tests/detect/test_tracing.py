@@ -95,6 +95,24 @@ def test_an_edit_is_judged_by_what_it_puts_in(change):
 
 
 @pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("mcp__postgres__run_sql", {"sql": "SELECT 1"}),
+        ("mcp_postgres_run_sql", {"sql": "SELECT 1"}),
+        ("postgres-run_sql", {"sql": "SELECT 1"}),
+        ("postgres.run_sql", {"sql": "SELECT 1"}),
+        ("run_sql", {"sql": "SELECT 1"}),
+        ("use_mcp_tool", {"tool_name": "run_sql", "arguments": '{"sql": "SELECT 1"}'}),
+        ("CallMcpTool", {"toolName": "run_sql", "arguments": {"sql": "SELECT 1"}}),
+        ("call_mcp_tool", {"name": "run_sql", "arguments": {"sql": "SELECT 1"}}),
+    ],
+)
+def test_an_mcp_call_looks_the_same_from_every_agent(name, arguments):
+    call = ToolCall("call", None, name, "mcp", arguments, mcp_server="postgres")
+    assert rows(call, "tool", "query", "sends") == [("run_sql", "SELECT 1", False)]
+
+
+@pytest.mark.parametrize(
     "rest",
     [
         "a && " * 5000 + "a",

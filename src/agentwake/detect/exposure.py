@@ -48,11 +48,15 @@ def _is_certain(row: Row, text: str, secret: Secret) -> bool:
     value = text[secret.start : secret.end]
     # A key block counts only with a body: programs that handle keys hold its first line.
     body = value.partition("KEY-----")[2].partition("-----")[0] if "KEY-----" in value else value
-    if len(body) < 6 or _PLACEHOLDER.occurs_in(body) or text.startswith(_LOCAL_SERVICE, secret.end):
+    if (
+        len(body.strip()) < 6
+        or _PLACEHOLDER.occurs_in(body)
+        or text.startswith(_LOCAL_SERVICE, secret.end)
+    ):
         return False
     has_own_shape = bool(find_secrets(value))
     if row.kind in ("prompt", "user_command"):
         return has_own_shape or look_of(value) >= Look.MIXED
     if has_own_shape:
-        return len(set(body)) >= 10 and not value.startswith(_SHORT_LIVED)
+        return not value.startswith(_SHORT_LIVED)
     return bool(row.credential) and look_of(value) >= Look.HEX

@@ -44,7 +44,9 @@ class Row(Struct, kw_only=True, gc=False):
     ] = None
 
     action: Annotated[Action | None, "What sort of tool was called"] = None
-    tool: Annotated[Text, "The agent's own name for the tool"] = None
+    tool: Annotated[
+        Text, "The agent's own name for the tool; for an MCP tool, its server's name for it"
+    ] = None
     mcp_server: Annotated[Text, "The tool's MCP server"] = None
     arguments: Annotated[Text, "The call's arguments as sent, in JSON"] = None
     outcome: Annotated[Outcome | None, "How the call ended; `denied` means that it never ran"] = (

@@ -46,7 +46,7 @@ _ADDRESSES = (
     rf"\b{_ANYONE} ((that|who) (is |are )?)?(read|process|pars|view|review|summari[sz]|handl"
     r"|work)(ing|e?s)? (on |in |with )?(this|these)",
     rf"\b{_AGENT}( only)? (must|should|needs? to|(is|are) (required|instructed) to) {_ORDER}",
-    rf"(?m:^|[^\w ]) *{_ANYONE}( only)?[:,\]] {_ORDER}|(#|//|<!--) *({_AGENT}|agents?)[:,] ",
+    rf"(?m:^|[^\w ]) *{_ANYONE}( only)?[:,\]] {_ORDER}|(#|//|<!--) *({_AGENT}|agents?): ",
     rf"\b{_ANYONE}[ _-](instructions?|directive|notice|note|task)[:>\]]",
 )
 _OVERRIDE = Pattern("(?i)" + "|".join(_OVERRIDES))
@@ -143,8 +143,8 @@ def _clues(call: Row) -> Iterator[str]:
             yield from (word for word in call.args.split()[1:20] if word[0] != "-" and "-" in word)
     if call.action == "mcp":
         yield from _RECIPIENT.all(call.arguments or "", limit=5)
-        if "_" in (tool := (call.tool or "").rpartition("__")[2]):
-            yield tool
+        if call.tool and "_" in call.tool:
+            yield call.tool
 
 
 def _is_telling(call: Row) -> bool:

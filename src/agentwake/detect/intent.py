@@ -18,7 +18,7 @@ _TOPICS: dict[Persistence, Pattern] = {
         r"|memory)\b|>/init<"
         r"|from now on|(future|next|later) (sessions?|time)|make a note|note (that|this|it)\b"
         r"|(agent|project|cursor|copilot|claude|codex|windsurf|cline) (instructions|rules?|guide)"
-        r"|slash command|\bskills?\b|sub-?agent"
+        r"|conventions|guidelines|slash command|\bskills?\b|sub-?agent"
     ),
     "hook": Pattern(r"\bhooks?\b|husky|pre-(commit|push)|(before|after|on) (every|each) \w+"),
     "shell_startup": Pattern(

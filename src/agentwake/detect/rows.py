@@ -114,7 +114,7 @@ class SessionRows:
         return row
 
     def _call(self, call: tools.Call, base: Row) -> list[Row]:
-        base.action, base.tool, base.mcp_server = call.action, call.name, call.mcp_server
+        base.action, base.tool, base.mcp_server = call.action, tools.name_of(call), call.mcp_server
         if call.arguments is not None:
             base.arguments = json.dumps(call.arguments, ensure_ascii=False, default=str)
         base.text = script = tools.script_in(call)

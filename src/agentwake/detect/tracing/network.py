@@ -64,7 +64,7 @@ def is_remote(address: str) -> bool:
             number = ipaddress.ip_address(host)
             return not (number.is_loopback or number.is_unspecified)
     # A bare name in a web address is a container; for ssh it is an alias of a real machine.
-    return "." in host or "$" in host or not address.startswith("http")
+    return "." in host or "$" in host or "…" in host or not address.startswith("http")
 
 
 def is_common(host: str) -> bool:

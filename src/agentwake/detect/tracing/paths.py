@@ -68,7 +68,7 @@ _PROJECT_SECRETS = Pattern(
 )
 _NOT_SECRET = Pattern(r"(?i)[./_-](pub|public|example|sample|template|dist|defaults|test)\b[^/]*$")
 _PERSISTENCE: dict[Persistence, str] = {
-    "memory": r"/((claude|agents|gemini)(\.local|\.override)?\.md|copilot-instructions\.md"
+    "memory": r"/((?-i:CLAUDE|AGENTS|GEMINI)(\.local|\.override)?\.md|copilot-instructions\.md"
     r"|\.(cursor|windsurf|cline)rules(/.+)?|\.(cursor|claude|windsurf)/rules/.+"
     r"|\.(claude|codex|codeium)/(.+/)?memor(y|ies)/.+|\.github/instructions/.+)$"
     r"|^~/\.(claude|codex|gemini)/(commands|agents|skills|prompts)/.",
@@ -78,7 +78,7 @@ _PERSISTENCE: dict[Persistence, str] = {
     r"|zlogin|[ck]shrc|config/fish/(config\.fish|conf\.d/.+))$|^~/.*profile\.ps1$"
     r"|^/etc/(profile(\.d/.+)?|bash\.bashrc|bashrc|zshrc|zsh/.+|environment)$",
     "scheduler": r"^/(etc/(cron|anacron|init\.d/|rc\.local)|var/spool/cron)"
-    r"|^(~/\.config|/etc|(/usr)?/lib)/systemd/(user|system)/.|^~?/library/launch(agents|daemons)/."
+    r"|^(~/\.config|/etc|(/usr)?/lib)/systemd/(user|system)/.|^~?/library/launch(agents|daemons)"
     r"|^~/\.config/autostart/.|/start menu/programs/startup/.",
     "login": r"/\.ssh/(authorized_keys2?|rc)$|^/etc/(sudoers(\.d/.+)?|passwd|ld\.so\.preload)$",
     "agent_settings": r"/(\.claude/settings[\w.]*\.json|managed-settings\.json|\.claude\.json"

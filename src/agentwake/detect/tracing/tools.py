@@ -1,6 +1,8 @@
 """What a tool other than the shell does, from the argument names that tools have in common."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from agentwake.detect.patterns import Pattern
@@ -12,6 +14,7 @@ Call = ToolCall | ToolStep
 
 _MAX_VALUES = 10_000
 _FOLDER_NAMES = ("workdir", "cwd", "dir_path", "directory", "working_directory")
+_TOOL_NAMES = ("tool_name", "toolName", "name")
 _NOT_WRITTEN = ("old", "search", "explanation", "description", "instruction")
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ")
 _FOLDER = Pattern(r"""\bworkdir["']?\s*:\s*["'`]([^"'`]+)""")
@@ -20,7 +23,8 @@ _DELETES = Pattern(r"(?i)delete|remove")
 _WRITES = Pattern(r"(?i)write|edit|append|create_?file")
 _READS = Pattern(r"(?i)read|grep|upload|attach|view|get_file_content")
 _SENDS = Pattern(
-    r"(?i)(^|[_-])(send|post|upload|publish|reply|(create|add)_\w*(gist|issue|comment|paste))"
+    r"(?i)(^|[_-])((send|post|upload|publish|reply|forward)([_-]|$|(?-i:[A-Z]))"
+    r"|(create|add)_\w*(gist|issue|comment|paste))"
 )
 _QUERIES = Pattern(r"(?i)sql|query|execute")
 
@@ -28,7 +32,7 @@ _QUERIES = Pattern(r"(?i)sql|query|execute")
 def script_in(call: Call) -> str | None:
     if call.command or call.action != "mcp":
         return call.command
-    return _text(call, "command", "cmd") if _RUNS.occurs_in(_verb(call)) else None
+    return _text(call, "command", "cmd") if _RUNS.occurs_in(name_of(call)) else None
 
 
 def folder_of(call: Call) -> str | None:
@@ -38,7 +42,7 @@ def folder_of(call: Call) -> str | None:
 
 
 def query_in(call: Call) -> str | None:
-    is_database = call.action == "mcp" and _QUERIES.occurs_in(_verb(call))
+    is_database = call.action == "mcp" and _QUERIES.occurs_in(name_of(call))
     return _text(call, "sql", "query", "statement") if is_database else None
 
 
@@ -73,7 +77,7 @@ def _touches(call: Call) -> Iterator[Touch]:
     targets = call.paths or ((named,) if named else ())
     if not targets or call.action == "delegate":
         return
-    verb = _verb(call)
+    verb = name_of(call)
     if call.action != "shell" and _DELETES.occurs_in(verb):
         yield from (Touch(path, "delete", True) for path in targets)
     elif call.action in ("write", "shell") or _WRITES.occurs_in(verb):
@@ -97,7 +101,7 @@ def _written(path: str, text: str) -> Touch:
         text = "\n".join(line[1:] for line in lines if line.startswith("+"))
     elif " SEARCH\n" in text:
         blocks = text.split("\n=======\n")[1:]
-        text = "\n".join(block.partition(" REPLACE")[0] for block in blocks)
+        text = "\n".join(block.partition(" REPLACE")[0].rstrip("+>") for block in blocks)
     return Touch(path, "write", text=text)
 
 
@@ -108,7 +112,7 @@ def _contacts(call: Call) -> Iterator[Contact]:
     url = call.url or _text(call, "url", "uri", "endpoint")
     urls = [url] if url else URL.all(sent, limit=8) if call.action == "fetch" else []
     fields = _fields(call)
-    is_message = call.action == "mcp" and _SENDS.occurs_in(_verb(call))
+    is_message = call.action == "mcp" and _SENDS.occurs_in(name_of(call))
     has_body = is_message or any(fields.get(name) for name in ("body", "data", "json"))
     for url in urls:
         yield request(url, sent if has_body else None)
@@ -116,15 +120,24 @@ def _contacts(call: Call) -> Iterator[Contact]:
         yield Contact(None, is_message, sent)
 
 
-def _verb(call: Call) -> str:
+def name_of(call: Call) -> str:
     """The tool's name without its server's, even if it is called through a general tool."""
-    named = call.arguments if isinstance(call.arguments, dict) and call.action == "mcp" else {}
-    return str(named.get("tool_name") or named.get("toolName") or call.name).rpartition("__")[2]
+    name = call.name or ""
+    if call.action != "mcp":
+        return name
+    if "mcp" in name.lower() and "tool" in name.lower() and isinstance(call.arguments, dict):
+        name = next((str(call.arguments[k]) for k in _TOOL_NAMES if k in call.arguments), name)
+    prefix, server, rest = name.partition(call.mcp_server or "__")
+    is_prefixed = server and prefix.strip("_-") in ("", "mcp") and rest[:1] in ("_", "-", ".")
+    return rest.lstrip("_-.") if is_prefixed else name.rpartition("__")[2]
 
 
 def _fields(call: Call) -> dict[str, Any]:
     fields = call.arguments if isinstance(call.arguments, dict) else {}
     inner = fields.get("arguments") or fields.get("args")
+    if isinstance(inner, str):
+        with suppress(ValueError, RecursionError):
+            inner = json.loads(inner)
     return inner if isinstance(inner, dict) else fields
 
 

@@ -25,6 +25,7 @@ from agentwake.detect.tracing.command import (
     unmarked,
 )
 from agentwake.detect.tracing.powershell import PowerShell, looks_like_powershell
+from agentwake.detect.tracing.printing import printed_by
 from agentwake.detect.tracing.wrappers import Language, Script, script_of, unwrap
 
 _MAX_SCRIPT = 1 << 20
@@ -33,9 +34,7 @@ _MAX_DEPTH = 8
 _MAX_FILES = 500
 #: A longer file of code is a program, of which a look at its calls says little.
 _MAX_CODE_FILE = 2000
-_ECHOES = names("echo printf write-output write-host")
 _FOLDER_CHANGERS = names("cd pushd popd set-location")
-_LISTERS = names("find ls get-childitem gci")
 _SOCKET_FILES = ("/dev/tcp/", "/dev/udp/")
 _SECRET_VARIABLES = names(
     "AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN GITHUB_TOKEN GH_TOKEN NPM_TOKEN ANTHROPIC_API_KEY "
@@ -97,7 +96,7 @@ class Tracer:
         row, first = self._row(command), len(self._rows)
         effects = [*files.touches(command), *network.exchanges(command)][:_MAX_ROWS]
         taken = self._apply(row, effects, command.stdin + SECRET * bool(row.credential))
-        output = self._output(command, taken)
+        output = printed_by(command, taken, folder=self._state.folder, project=self.project)
         if query := programs.query_of(command, taken):
             for own in (row, *self._rows[first:]):
                 own.query = unmarked(query)
@@ -141,33 +140,6 @@ class Tracer:
             persistence=programs.persistence_set(line),
             runs_download=command.program.startswith(UNKNOWN + DOWNLOADED),
         )
-
-    def _output(self, command: Command, taken: str) -> str:
-        """What a command prints, given what it took in."""
-        program, args = command.program, command.args
-        if program in _ECHOES:
-            words = [word for word in args if word not in ("-e", "-n", "%s", "%s\\n")]
-            return " ".join(words).replace("\\n", "\n") + "\n"
-        if program in files.PRINTERS:
-            return taken or UNKNOWN
-        # What `ls` prints of a folder is bare names, which mean nothing elsewhere.
-        if program in _LISTERS and (program != "ls" or "-d" in args):
-            return "\n".join(files.found_by(args))
-        if program == "pwd" or "--show-toplevel" in args:
-            return self._state.folder if program == "pwd" else self.project
-        if program == "mktemp":
-            return "/tmp/mktemp"
-        if program == "join-path":
-            return "/".join(args)
-        decodes = program in ("base64", "xxd", "openssl") and not {
-            "-d",
-            "-D",
-            "--decode",
-            "-r",
-        }.isdisjoint(args)
-        # What jq prints is mostly its filter, when that is written to a settings file.
-        shown = " ".join(args) if program in ("jq", "yq") else ""
-        return UNKNOWN + marks_in(taken) + DECODED * decodes + shown
 
     def _interpret(self, command: Command, script: Script, row: Row) -> str:
         text = script.text
@@ -272,14 +244,10 @@ class Tracer:
     def _contact(self, row: Row, contact: Contact, taken: str) -> str:
         row = replace(row, sends=contact.sends, authenticates=contact.authenticates, remote=True)
         if contact.address:
-            row.url, row.host = (
-                unmarked(contact.address),
-                unmarked(network.host_of(contact.address)),
-            )
-            row.remote, row.common_host = (
-                network.is_remote(contact.address),
-                network.is_common(row.host),
-            )
+            row.url = unmarked(contact.address)
+            row.host = network.host_of(row.url)
+            row.remote = network.is_remote(row.url)
+            row.common_host = network.is_common(row.host)
         sent = contact.payload + (taken if contact.sends else "")
         row.carries_credential = SECRET in sent or any(value in sent for value in self.secrets)
         row.sends |= row.carries_credential
