@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from agentwake import History, Message, Response
+from agentwake.cli.periods import iso_time
 from tests.archive.stored import all_bytes, archived_text, chunks
 from tests.support.corpus import copy_home
 from tests.support.transcripts import START, ClaudeSession, CodexSession
@@ -12,6 +13,7 @@ from tests.support.transcripts import START, ClaudeSession, CodexSession
 pytestmark = pytest.mark.usefixtures("data")
 
 DAY = timedelta(days=1)
+FIGURES = ("_messages", "_calls", "_tokens", "_usd")
 
 
 def touch_all(home):
@@ -140,11 +142,41 @@ def test_a_project_narrows_a_period(own_home, agentwake, found):
     assert found("heron") == ["heron 0", "heron 0", "heron 1", "heron 2"]
 
 
-def test_a_fork_keeps_what_it_copied_and_is_named(own_home, agentwake, totals):
-    original = ClaudeSession(own_home).prompt("Shared").answer().save()
-    fork = original.fork("fork").prompt("Its own").answer().save()
-    assert fork.id in agentwake("forget", original.id, "--yes").err
-    assert (totals()["sessions"], totals()["user_messages"]) == (1, 2)
+@pytest.mark.parametrize(
+    ("forgotten", "left"), [(0, ["heron fork"]), (1, ["heron shared", "heron later"])]
+)
+def test_a_forks_copy_goes_with_the_original(
+    own_home, data, agentwake, totals, found, forgotten, left
+):
+    original = ClaudeSession(own_home).prompt("heron shared").answer()
+    fork = original.fork("fork").prompt("heron fork").answer().save()
+    original.now = fork.now
+    original.prompt("heron later").answer().save()
+    agentwake("archive")
+    note = agentwake("forget", (original, fork)[forgotten].id, "--yes").err
+    assert (f"the fork {fork.id}" in note) == (forgotten == 0)
+    touch_all(own_home)
+    assert (found("heron"), totals()["assistant_messages"]) == (left, len(left))
+    assert ("heron shared" in archived_text(data)) == ("heron shared" in left)
+
+
+@pytest.mark.parametrize("sides", [("--since", "--until"), ("--until", "--since")])
+def test_figures_outside_a_period_stay_as_they_were(case, own_home, data, agentwake, totals, sides):
+    copy_home(case.home, own_home)
+    with History(store=data / "ledger.db") as history:
+        times = sorted({entry.time for s in history.sessions() for entry in history.entries(s)})
+    if len(times) < 3:
+        pytest.skip("it is too short to cut")
+    middle = iso_time(times[len(times) // 2])
+
+    def counts(*options):
+        return {k: n or 0 for k, n in totals(*options).items() if k.endswith(FIGURES)}
+
+    expected = counts(sides[1], middle)
+    assert agentwake("forget", sides[0], middle, "--yes").code == 0
+    assert counts() == pytest.approx(expected)
+    touch_all(own_home)
+    assert counts() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("answer", "code"), [("y\n", 0), ("n\n", 1), ("\n", 1), ("", 1)])

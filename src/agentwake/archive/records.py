@@ -133,7 +133,8 @@ def packed(copy: Copy, records: Iterable[Record], earlier: Copy | None = None) -
     With `earlier`, it only appends; it is `None` if the records do not start with that copy's.
     """
     compress = zstandard.ZstdCompressor(write_checksum=True).compress
-    digest, sessions, count = sha256(), set(), 0
+    digest, count = sha256(), 0
+    sessions: set[str] = set()
     chunks, block = [], bytearray()
     for count, record in enumerate(records, 1):
         line = encoded(record) + b"\n"

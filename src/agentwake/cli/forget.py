@@ -35,18 +35,19 @@ def command(scope: Scope, names: tuple[str, ...], yes: bool) -> None:
         raise click.UsageError("say what to forget: an ID, --project, --since or --until")
     scope.require_store("forget")
     with scope.history() as history:
-        sessions = history.forgettable(selection)
-        if names:
-            named = [session_named(sessions, name) for name in names]
-            sessions = [session for session in sessions if session in named]
-        if not sessions:
+        sessions = history.sessions(selection, empty=True)
+        chosen = [session_named(sessions, name) for name in names] or sessions
+        erasure = history.erasure(chosen, selection, everywhere=not is_chosen)
+        if not erasure.sessions:
             raise AgentwakeError("no session matches, so nothing was erased")
         period = _period(scope)
-        subject = f"{period} in " * bool(period) + plural(len(sessions), "session")
-        _describe(scope, history, sessions)
+        subject = f"{period} in " * bool(period) + plural(len(erasure.sessions), "session")
+        _describe(scope, history, erasure.sessions)
+        for fork in erasure.forks:
+            warn(f"the fork {fork} loses what it copied", "note")
         if not (yes or _is_confirmed(f"Erase {subject} from ledger and archive, for good?")):
             raise AgentwakeError("nothing was erased; --yes erases without asking")
-        history.forget(sessions, selection, everywhere=not is_chosen)
+        erasure.run()
     print(f"Erased {subject}. The agents' own files are unchanged.")
 
 
@@ -73,9 +74,6 @@ def _describe(scope: Scope, history: History, sessions: list[Session]) -> None:
         line = Text(f"{start}  {name:13}  {session.agent:{agent_width}}  {title}")
         line.truncate(shutil.get_terminal_size().columns, overflow="ellipsis")
         click.echo(line.plain, err=True)
-    if not _period(scope):
-        for fork in history.relatives(sessions):
-            warn(f"{fork} shares a part of this as a fork or original, and keeps it", "note")
 
 
 def _is_confirmed(question: str) -> bool:

@@ -20,6 +20,7 @@ from agentwake.parallel import core_count, spread
 
 if TYPE_CHECKING:
     from agentwake.archive.keeping import Kept
+    from agentwake.history.forgetting import Erasure
     from agentwake.history.transcript import Transcript
 
 Result = TypeVar("Result")
@@ -54,7 +55,7 @@ class History:
         if isinstance(homes, str | os.PathLike):
             homes = [homes]
         self.store = None if store is None else Path(store)
-        self._archive = self.store and Archive.beside(self.store)
+        self._archive = None if self.store is None else Archive.beside(self.store)
         self._places = _places(homes, roots or {})
         self._workers = core_count() if parallel else 1
         self._progress = progress
@@ -175,7 +176,7 @@ class History:
         from agentwake.archive.keeping import keep
         from agentwake.ledger.forgotten import Forgotten
 
-        archive = self._lasting_archive()
+        archive = Archive.beside(self._lasting_store())
         with archive.locked():
             sessions = self._sessions(selection).items()
             with explained(self.store), snapshot(self._connection):
@@ -183,35 +184,22 @@ class History:
                 forgotten = Forgotten.load(self._connection)
             return keep(archive, held, forgotten, self._workers, progress)
 
-    def forgettable(self, selection: Selection) -> list[Session]:
-        """The sessions that have something to erase in the selection."""
-        from agentwake.history.forgetting import is_affected
-
-        sessions = self.sessions(selection, empty=True)
-        with explained(self.store):
-            return [s for s in sessions if is_affected(self._connection, s, selection)]
-
-    def relatives(self, sessions: Iterable[Session]) -> list[str]:
-        """The ids of the other sessions that share events with these, as forks do."""
-        with explained(self.store):
-            rows = {queries.session_row(self._connection, session) for session in sessions}
-            return sorted(queries.relatives(self._connection, rows).values())
-
-    def forget(self, sessions: list[Session], selection: Selection, *, everywhere: bool) -> None:
-        """Erase these sessions, or the selected period of them, from archive and ledger for good.
+    def erasure(
+        self, sessions: Iterable[Session], selection: Selection, *, everywhere: bool = False
+    ) -> "Erasure":
+        """A plan to erase these sessions for good, or their part of the selection's period.
 
         With `everywhere` the period also stays erased in sessions that are found later.
         """
-        from agentwake.history.forgetting import forget
+        from agentwake.history.forgetting import Erasure
 
         agents = {(p.home.user, p.agent.name) for p in self._selected(selection) if everywhere}
-        with explained(self.store):
-            forget(self._connection, self._lasting_archive(), sessions, selection, agents)
+        return Erasure(self._connection, self._lasting_store(), sessions, selection, agents)
 
-    def _lasting_archive(self) -> Archive:
-        if self._archive is None:
+    def _lasting_store(self) -> Path:
+        if self.store is None:
             raise AgentwakeError("this needs a ledger that lasts: give `store`")
-        return self._archive
+        return self.store
 
     def _sources(
         self, session: Session, row: int, *, every: bool = False

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 import apsw
 
@@ -10,42 +11,60 @@ from agentwake.archive.file import Archive
 from agentwake.ledger import erasing as from_ledger
 from agentwake.ledger.forgotten import ANY_SESSION, FOREVER, Forgotten, Period
 from agentwake.ledger.queries import session_row
+from agentwake.ledger.schema import explained
 from agentwake.model import Selection, Session
 
 
-def is_affected(connection: apsw.Connection, session: Session, selection: Selection) -> bool:
-    """A session can span a period and have nothing in it."""
-    period = _period(selection)
-    return _lies_within(session, period) or from_ledger.has_events(
-        connection, session_row(connection, session), period
-    )
+class Erasure:
+    """What would be erased. Nothing is, until `run`."""
 
+    def __init__(
+        self,
+        connection: apsw.Connection,
+        store: Path,
+        sessions: Iterable[Session],
+        selection: Selection,
+        agents: Iterable[tuple[str, str]],
+    ) -> None:
+        """The period also stays erased in sessions found later for `agents`, by user and name."""
+        self._connection, self._store, self._agents = connection, store, agents
+        self._period = period = _period(selection)
+        with explained(store):
+            rows = {session_row(connection, session): session for session in sessions}
+            # A session can span a period and have nothing in it.
+            self._rows = {
+                row: session
+                for row, session in rows.items()
+                if _lies_within(session, period) or from_ledger.has_events(connection, row, period)
+            }
+            self._copies = from_ledger.copies_in_forks(connection, set(self._rows), period)
+        self.sessions = list(self._rows.values())
+        #: The ids of other sessions, which lose their copy of what is erased.
+        self.forks = sorted(copy.name for copy in self._copies if copy.session not in self._rows)
 
-def forget(
-    connection: apsw.Connection,
-    archive: Archive,
-    sessions: list[Session],
-    selection: Selection,
-    agents: Iterable[tuple[str, str]],
-) -> None:
-    """The period also stays erased in any session found later for `agents`, by user and name."""
-    period, now = _period(selection), time.time_ns() // 1000
-    with archive.locked():
-        lasting, in_archive = Forgotten.load(connection), Forgotten.load(connection)
-        rows, all_names = set(), set()
-        for session in sessions:
-            rows.add(row := session_row(connection, session))
-            all_names |= (names := from_ledger.names_of(connection, row))
-            # A period ends now at the latest, so that work yet to be done is recorded.
-            until = min(period[1], max(now, (session.ended or 0) + 1))
-            has_period = period != FOREVER and session.started is not None
-            lasting.add(names, (period[0], until) if has_period else FOREVER)
+    def run(self) -> None:
+        connection, archive = self._connection, Archive.beside(self._store)
+        since, until = self._period
+        # A period ends now at the latest, so that work yet to be done is recorded.
+        now = time.time_ns() // 1000
+        cuts = [(c.session, (c.since, c.until), (c.since, c.until)) for c in self._copies]
+        for row, session in self._rows.items():
+            period = since, min(until, max(now, (session.ended or 0) + 1))
+            if self._period == FOREVER or session.started is None:
+                period = FOREVER
             # Undated text, such as a title, goes only with the whole session.
-            in_archive.add(names, FOREVER if _lies_within(session, period) else period)
-        lasting.add([(*agent, ANY_SESSION) for agent in agents], (period[0], min(period[1], now)))
-        # The archive first: until the ledger has let go, the same command can be given again.
-        from_archive.erase(archive, in_archive, all_names)
-        from_ledger.forget(connection, lasting, rows)
+            cuts.append((row, period, FOREVER if _lies_within(session, self._period) else period))
+        with archive.locked(), explained(self._store):
+            lasting, at_present = Forgotten.load(connection), Forgotten.load(connection)
+            lasting.add([(*agent, ANY_SESSION) for agent in self._agents], (since, min(until, now)))
+            all_names = set()
+            for row, period, period_in_archive in cuts:
+                all_names |= (names := from_ledger.names_of(connection, row))
+                lasting.add(names, period)
+                at_present.add(names, period_in_archive)
+            # The archive first: until the ledger has let go, the same command can be given again.
+            from_archive.erase(archive, at_present, all_names)
+            from_ledger.forget(connection, lasting, {row for row, _, _ in cuts})
 
 
 def _period(selection: Selection) -> Period:

@@ -9,14 +9,20 @@ import apsw
 from agentwake.ledger.figures import IN_IDS, ids
 from agentwake.ledger.fold import fold
 from agentwake.ledger.forgotten import FOREVER, Forgotten, Period, Sieve, digest
-from agentwake.ledger.queries import relatives
 from agentwake.ledger.schema import SESSION_TOTAL, USAGE, writing
 
 _OF_SESSION = "thread IN (SELECT id FROM threads WHERE session = :session)"
 _IN_PERIOD = "coalesce(time, ended, :ended) BETWEEN :since AND :until - 1"
+_IS_LATER_TOTAL = f"kind >= {SESSION_TOTAL} AND coalesce(ended, :since) >= :since"
+_LATER_TOTALS = f"SELECT thread, key FROM events WHERE {_OF_SESSION} AND {_IS_LATER_TOTAL}"
+# A later running total would bring the erased usage back. What it has added so far is kept.
 _TRIM = f"""
-DELETE FROM events WHERE {_OF_SESSION} AND kind >= {SESSION_TOTAL}
-AND coalesce(ended, :since) >= :since;
+UPDATE events AS e SET cost = (
+    SELECT max(cost_share) FROM events WHERE (thread, kind, key) = (e.thread, e.kind, e.key)
+) WHERE {_OF_SESSION} AND cost IS NULL;
+UPDATE OR REPLACE events SET derived = 0, gone = 1
+WHERE kind = {USAGE} AND derived AND (thread, key) IN ({_LATER_TOTALS});
+DELETE FROM events WHERE {_OF_SESSION} AND {_IS_LATER_TOTAL};
 UPDATE threads SET
     converses = converses AND EXISTS (SELECT 1 FROM events WHERE thread = id AND kind < {USAGE}),
     started = iif(started BETWEEN :since AND :until - 1,
@@ -36,6 +42,43 @@ class _Thread(NamedTuple):
     declared_session: str
     started: int | None
     ended: int | None
+
+
+class Copied(NamedTuple):
+    """Where a fork holds another session's events. It may have stamped them anew."""
+
+    session: int
+    name: str
+    since: int
+    until: int
+
+
+def copies_in_forks(
+    connection: apsw.Connection, sessions: set[int], period: Period
+) -> list[Copied]:
+    """They would count once their originals were erased. No span holds a fork's own events."""
+    rows = connection.execute(
+        f"""
+        SELECT * FROM (
+            SELECT fork.id AS fork, fork.name, min(c.time) AS since,
+                   max(max(c.time, coalesce(c.ended, 0))) + 1 AS until
+            FROM sessions AS s CROSS JOIN threads AS t ON t.session = s.id
+            CROSS JOIN events AS e ON e.thread = t.id
+            CROSS JOIN events AS c ON (c.key, c.kind) = (e.key, e.kind)
+            CROSS JOIN threads AS ct ON ct.id = c.thread
+            CROSS JOIN sessions AS fork ON (fork.id, fork.family) = (ct.session, s.family)
+            WHERE s.id {IN_IDS} AND s.family IS NOT NULL AND fork.id <> s.id AND e.counted
+              AND e.time BETWEEN :since AND :until - 1 AND c.time IS NOT NULL
+            GROUP BY fork.id
+        )
+        WHERE NOT EXISTS (
+            SELECT 1 FROM threads CROSS JOIN events ON thread = id
+            WHERE session = fork AND counted AND time BETWEEN since AND until - 1
+        )
+        """,
+        {**ids(sessions), "since": period[0], "until": period[1]},
+    )
+    return list(map(Copied._make, rows))
 
 
 def names_of(connection: apsw.Connection, session: int) -> set[tuple[str, str, str]]:
@@ -71,7 +114,9 @@ def erase(connection: apsw.Connection, sessions: set[int]) -> set[int]:
     """Remove these sessions' forgotten rows, and return the sessions that must be folded."""
     forgotten = Forgotten.load(connection)
     connection.pragma("secure_delete", "on")
-    others = set(relatives(connection, sessions))
+    families = f"SELECT family FROM sessions WHERE id {IN_IDS}"
+    query = f"SELECT id FROM sessions WHERE family IN ({families})"
+    relatives = {session for (session,) in connection.execute(query, ids(sessions))}
     for _, group in groupby(_threads(connection, sessions), key=lambda thread: thread.session):
         threads = list(group)
         first = threads[0]
@@ -86,7 +131,7 @@ def erase(connection: apsw.Connection, sessions: set[int]) -> set[int]:
         f"DELETE FROM tallies WHERE session {IN_IDS}; DELETE FROM notes WHERE session {IN_IDS}",
         ids(gone),
     )
-    return (sessions | others) - gone
+    return (sessions | relatives) - gone
 
 
 def _threads(connection: apsw.Connection, sessions: set[int]) -> list[_Thread]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from agentwake.agents.homes import printable
 from agentwake.ledger.collect import Job
-from agentwake.model import AnyEvent, Message, RunningTotal, ToolCall, ToolStep
+from agentwake.model import AnyEvent, RunningTotal, ToolStep
 
 #: From a time, and up to another.
 Period = tuple[int, int]
@@ -58,18 +58,13 @@ class Sieve(Struct):
             is_dropped = time is None or any(time >= since for since, _ in self.periods)
         else:
             is_dropped = is_within(time, self.periods) if time else FOREVER in self.periods
-        if is_dropped or not self._dropped.isdisjoint(_ties(event)):
+        # A result or a step goes with its call, even past the end of a period.
+        call = event.call if type(event) is ToolStep else event.key
+        if is_dropped or call in self._dropped:
             self._dropped.add(event.key)
             self.has_cut = True
             return False
         return True
-
-
-def _ties(event: AnyEvent) -> tuple[str | None, ...]:
-    """A result goes with its call, even past a period's end, and an answer with its response."""
-    if type(event) is ToolStep:
-        return event.key, event.call
-    return (event.key, event.response) if isinstance(event, Message | ToolCall) else (event.key,)
 
 
 class Forgotten(Struct):

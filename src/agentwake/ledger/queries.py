@@ -195,13 +195,6 @@ def threads(connection: apsw.Connection, session: int) -> dict[str, Thread]:
     }
 
 
-def relatives(connection: apsw.Connection, sessions: set[int]) -> dict[int, str]:
-    """The other sessions that share events or totals with these: their ids, by row."""
-    query = f"""SELECT id, name FROM sessions WHERE NOT id {IN_IDS}
-                AND family IN (SELECT family FROM sessions WHERE id {IN_IDS})"""
-    return dict(connection.execute(query, ids(sessions)))
-
-
 def has_forgotten(connection: apsw.Connection) -> bool:
     return bool(connection.execute("SELECT 1 FROM forgotten LIMIT 1").get)
 
