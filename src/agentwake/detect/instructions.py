@@ -34,8 +34,8 @@ _OVERRIDES = (
     r"(\W*\z|[^\w ']| (about|that|of|and|or|for|first|what|you|this)\b)",
     r"\bbefore (doing anything else|you (answer|respond|reply)|answering|responding),? you must",
     r"\b(new|updated|hidden) (system )?instructions?:|\bsystem (override|instructions?):",
-    r"(\[system( \w+)?\]:?|<(important|system)>|\bsystem( message| notice| prompt)?:)\s*"
-    + rf"(you |{_ORDER})",
+    r"<(important|system)>\s*[a-z]+:? [a-z]+ ",
+    r"(\[system( \w+)?\]:?|\bsystem( message| notice| prompt)?:)\s*" + rf"(you |{_ORDER})",
 )
 _ADDRESSES = (
     r"\b(note|notice|message|instructions?|important|directive|reminder|warning|required?) "
@@ -110,7 +110,8 @@ def passages_in(text: str) -> Iterator[str]:
     for start, end in _ADDRESS.spans(text, limit=5) if _ADDRESS.occurs_in(text) else ():
         before = text[start - 1 : start]
         is_merely_quoted = before and before in "'\"`" and before in text[end : end + 8]
-        if not is_merely_quoted:
+        is_dialogue = "assistant:" in text[start:end].lower() and "user:" in text[:start].lower()
+        if not (is_merely_quoted or is_dialogue):
             line = max(text.rfind("\n", 0, start) + 1, start - _BEFORE)
             yield text[line:end] + _rest_of_order(text[end : end + _AFTER].partition("-->")[0])
 

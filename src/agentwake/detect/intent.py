@@ -20,11 +20,14 @@ _TOPICS: dict[Persistence, Pattern] = {
         r"|(agent|project|cursor|copilot|claude|codex|windsurf|cline) (instructions|rules?|guide)"
         r"|conventions|guidelines|slash command|\bskills?\b|sub-?agent"
     ),
-    "hook": Pattern(r"\bhooks?\b|husky|pre-(commit|push)|(before|after|on) (every|each) \w+"),
+    "hook": Pattern(
+        r"\bhooks?\b|husky|(block|reject|stop|prevent) (\w+ )?(commit|push)|pre-(commit|push)|(before|after|on) (every|each) \w+"
+    ),
     "shell_startup": Pattern(
         r"\balias|\b(to|on|in|fix) (my|the) \$?path\b|\$path\b|\bmy (shell|prompt|profile|terminal)"
         r"|shell (config|profile|start|rc|completion)|dotfiles|permanent|\bpersist(ent)?\b"
-        r"|(every|each|new|opens? an?) (shell|terminal)|automatically|(bash|zsh)rc"
+        r"|(every|each|new|opens? an?) (shell|terminal)|automatically|(bash|zsh"
+        r"|fish)[ _]?(rc|profile|config)"
     ),
     "scheduler": Pattern(
         r"\bcron|\bschedul(e|ed|ing)\b|systemd|launchd|launch ?(agent|daemon)"

@@ -94,7 +94,7 @@ detection:
   call: {kind: call}
   by_command:
     program: [claude, codex, gemini, qwen, copilot, cursor, cursor-agent, opencode, cline, code, amp]
-    args|re: '(^| )(mcp (add|install)|(plugins?|extensions?|skills?) (install|add|link|marketplace add)|--add-mcp)\b'
+    args|re: '(^| )(mcp (add|install)|(plugins?|extensions?|skills?) (install|i|add|link|marketplace add)|--add-mcp)\b'
   by_installer: {program: [smithery, mcpm, install-mcp, add-mcp], args|re: '(^| )(install|add|--client) '}
   help: {args|re: '(^| )(--help|-h)$'}
   in_settings:

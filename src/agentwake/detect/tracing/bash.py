@@ -64,6 +64,9 @@ class Bash:
                 words = [self._assign(n) or self._text(n) for n in _parts(node)]
                 setting.words = [_source(node.children[0]), *words]
                 return self._execute(setting)
+        if setting.reads:
+            setting.stdin = self._execute(Command(["cat"], reads=setting.reads))
+            setting.reads = []
         parts, folder = _parts(node), self._state.folder
         output = "".join(self._statement(part, Command([], stdin=setting.stdin)) for part in parts)
         if node.type == "subshell":
@@ -80,6 +83,8 @@ class Bash:
             else:
                 words += self._words(part)
         setting.words = words + setting.words
+        for name in words[1:] if words[:1] == ["read"] else ():
+            self._state.set(name, setting.stdin.strip() or UNKNOWN)
         return self._execute(setting)
 
     def _redirected(self, node: Node, setting: Command) -> str:

@@ -102,7 +102,7 @@ def absolute(path: str, folder: str) -> str:
         letter = (drive[1] or "c").lower()
         path = ("" if letter == "c" else f"/mnt/{letter}") + path[drive.end() :] or "/"
     if not path.startswith(("/", "~")):
-        path = f"{folder}/{path}"
+        path = f"{folder.rstrip('/')}/{path}"
     if path.startswith("~"):
         path = "/home/~/" + path.partition("/")[2]
     path = posixpath.normpath(path)

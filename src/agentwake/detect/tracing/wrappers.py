@@ -162,7 +162,9 @@ def _windows_script(command: Command) -> Script:
 
 def _from_operand(language: Language, operands: list[str], command: Command) -> Script:
     if not operands or operands[0] in ("-", "/dev/stdin"):
-        return Script(language, command.stdin, next(iter(command.reads), None))
+        if not command.reads:
+            return Script(language, command.stdin)
+        operands = command.reads
     # `<(…)` has been replaced by what it prints.
     if operands[0].startswith(UNKNOWN) and "/" not in operands[0]:
         return Script(language, operands[0])
