@@ -1,4 +1,4 @@
-"""A simulated fleet: 1,000 machines and 20 million usage rows over half a year, and a tenth of it.
+"""A simulated fleet: 1,000 machines and 20 million usage rows over a year, and a tenth of it.
 
 Run alone, `python -m benchmarks.fleet WORKSPACE [MACHINES]` measures one size.
 """
@@ -22,7 +22,7 @@ SELECT id(person, n) AS key, 'host-' || $machine AS host, 'user-' || person AS u
        'project-' || hash(key) % 5 + person % 200 AS project, 'branch-' || n // 10 AS branch,
        '<redacted-path>/' || project AS project_path, '2.1.' || n // 4 AS agent_version,
        'model-' || hash(key) % 6 AS model, true AS is_conversation,
-       TIMESTAMPTZ '2026-01-01 00:00+00' + to_seconds(n * 77_700 + hash(key) % 70_000) AS started,
+       TIMESTAMPTZ '2026-01-01 00:00+00' + to_seconds(n * 157_000 + hash(key) % 150_000) AS started,
        started + INTERVAL 1 HOUR AS ended, id($machine, key) AS copy_id, $machine AS ledger_id,
        ended AS pushed_at, ended AS valid_from, ended AS first_pushed_at, 0 AS store_rank,
        190 AS events_read, 190 AS events_counted

@@ -90,6 +90,7 @@ def test_a_copy_stamped_anew_counts_on_its_originals_day_alone(home, fleet):
     fork = original.fork("fork")
     fork.now += timedelta(days=40)
     fork.rows = [row | {"timestamp": fork.stamp()} for row in fork.rows]
+    fork.rows[0]["forkedFrom"] = {"sessionId": original.id}
     fork.prompt("Aside").answer(output=2).save()
     fleet.push(home, host="desktop")
     fork.path.unlink()

@@ -9,12 +9,15 @@ from agentwake.fleet.catalog import Catalog, File, with_catalog
 from agentwake.fleet.engines import DuckDB
 from agentwake.fleet.schema import SESSIONS, TABLES, Table
 from agentwake.fleet.target import COMPACTED, DRAFT_SUFFIX, Target
-from agentwake.fleet.views import LATEST
 
 # A merged file is built in memory. One of half this size is left as it is.
 MAX_BYTES = 32 << 20
 MAX_ROWS = 1 << 20
 _DRAFT_SECONDS = 86_400
+_COMMITS = """
+SELECT copy_id, max_by(valid_from, pushed_at) AS valid_from, max(pushed_at) AS pushed_at
+FROM stored_sessions GROUP BY copy_id
+"""
 
 
 class Compacted(Struct):
@@ -31,7 +34,7 @@ def compact(target: Target) -> tuple[Compacted, dict[str, str]]:
     def merge_all(catalog: Catalog) -> Compacted:
         with DuckDB() as engine:
             engine.attach(catalog)
-            engine.keep("commits", f"SELECT copy_id, valid_from, pushed_at FROM ({LATEST})")
+            engine.keep("commits", _COMMITS)
             for table in TABLES:
                 for files in _groups(catalog.files[table.name]):
                     engine.connection.register("merging", catalog.dataset(table, files))

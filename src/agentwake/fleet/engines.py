@@ -73,6 +73,8 @@ class DuckDB(Engine):
             """
             SET TimeZone = 'UTC';
             SET enable_progress_bar = false;
+            -- It cannot see how many rows pyarrow has. The views put the small side on the right.
+            SET disabled_optimizers = 'join_order,build_side_probe_side,join_filter_pushdown';
             SET enable_external_access = false;
             CREATE MACRO unix_micros(moment) AS epoch_us(moment);
             CREATE MACRO timestamp_micros(number) AS make_timestamptz(number::BIGINT)

@@ -113,21 +113,25 @@ class _Push:
     ) -> None:
         head, earlier = self.receipts.head, self.receipts.of(session)
         entries = self.history.entries(session)
-        store_rank, events_read = self.history.coverage(session)
-        facts = self.maker.session(session) | {
-            "title": content.title,
-            "store_rank": store_rank,
-            "events_read": events_read,
-            "events_counted": len(entries),
-        }
-        events = [self.maker.entry(session.agent, entry) for entry in entries] + findings
-        rows = {row["key"]: digest(row, self.include_content) for _, row in events}
-        rows[facts["key"]] = digest(facts)
-        is_whole = not earlier.rows or not earlier.rows.keys() <= rows.keys()
+        facts = self.maker.session(session, self.history.coverage(session), len(entries))
+        rows = [self.maker.entry(session.agent, entry) for entry in entries] + findings
+        # Queries look for a row's versions at one time, so with a new time it is another row.
+        by_identity = {digest(row["key"], row["time"]): (table, row) for table, row in rows}
+        sent = {at: digest(row, self.include_content) for at, (_, row) in by_identity.items()}
+        sent[facts["key"]] = digest(facts, content.title)
+
+        is_whole = not earlier.rows or not earlier.rows.keys() <= sent.keys()
         valid_from = head.pushed_at if is_whole else earlier.valid_from
-        self.batched.append((session, Receipt(earlier.first_pushed_at, valid_from, inputs, rows)))
-        if rows == earlier.rows:
+        self.batched.append((session, Receipt(earlier.first_pushed_at, valid_from, inputs, sent)))
+        if sent == earlier.rows:
             return
+        new = [r for at, r in by_identity.items() if is_whole or sent[at] != earlier.rows.get(at)]
+        facts.update(
+            title=content.title,
+            ledger_id=head.ledger_id,
+            first_pushed_at=earlier.first_pushed_at,
+            valid_from=valid_from,
+        )
         shared = {
             "host": self.pushed.host,
             "user": session.user,
@@ -136,14 +140,9 @@ class _Push:
             "copy_id": digest(head.ledger_id, session.user, facts["key"]),
             "pushed_at": head.pushed_at,
         }
-        for entry, (_, row) in zip(entries, events, strict=False):
-            row.update(content.columns.get((entry.kind, entry.key), ()))
-        facts.update(
-            ledger_id=head.ledger_id, first_pushed_at=earlier.first_pushed_at, valid_from=valid_from
-        )
-        new = [e for e in events if is_whole or rows[e[1]["key"]] != earlier.rows.get(e[1]["key"])]
         for table, row in [*new, (SESSIONS.name, facts)]:
-            self.batch[table].append(row | shared)
+            self.batch[table].append(row | shared | content.columns.get(row["key"], {}))
+        # A kilobyte of text weighs about as much as a row.
         self.weight += len(new) + (session.size >> 10 if self.include_content else 1)
 
     def _flush(self) -> None:

@@ -7,11 +7,12 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from agentwake.fleet import views
 from agentwake.fleet.catalog import Catalog, with_catalog
+from agentwake.fleet.copies import define_sessions
 from agentwake.fleet.engines import Engine, Rows
 from agentwake.fleet.schema import EVENTS
 from agentwake.fleet.target import Target
+from agentwake.fleet.views import define_events
 
 
 def run_query(target: Target, engine: Engine, query: str) -> tuple[Rows, dict[str, str]]:
@@ -19,9 +20,9 @@ def run_query(target: Target, engine: Engine, query: str) -> tuple[Rows, dict[st
 
     def answer(catalog: Catalog) -> Rows:
         engine.attach(catalog)
-        views.define_sessions(engine)
+        define_sessions(engine)
         for table in EVENTS:
-            views.define_events(engine, table)
+            define_events(engine, table)
         columns, rows = engine.fetch(query)
         return Rows(columns, [tuple(map(_plain, row)) for row in rows])
 

@@ -33,7 +33,7 @@ class Receipt(Struct, array_like=True):
     valid_from: int = 0
     #: A digest of all that its rows were made from.
     inputs: int = 0
-    #: A digest of each row, by key. Empty while it is in doubt what arrived.
+    #: A digest of each row, by its identity. Empty while it is in doubt what arrived.
     rows: dict[int, int] = {}
 
 

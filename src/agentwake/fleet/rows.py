@@ -35,21 +35,21 @@ class Content(Struct):
     """A session's scrubbed text."""
 
     title: str | None = None
-    #: More columns for an entry's row, by its kind and key.
-    columns: dict[tuple[str, str], Row] = {}
+    #: More columns for an entry's row, by its key.
+    columns: dict[int, Row] = {}
 
 
 def content_of(transcript: Transcript) -> Content:
-    watch = TitleWatch()
-    columns: dict[tuple[str, str], Row] = {}
+    watch, agent = TitleWatch(), transcript.session.agent
+    columns: dict[int, Row] = {}
     for event in watch.over(transcript.events()):
         if event.origin is None or event.inherited:
             continue
         if type(event) is Message and is_prompt(event):
-            columns["prompt", event.key] = {"text": scrub(event.text)[:MAX_TEXT]}
+            columns[digest(agent, "prompt", event.key)] = {"text": scrub(event.text)[:MAX_TEXT]}
         elif type(event) is ToolCall:
             arguments = msgspec.json.encode(scrub_value(event.arguments)).decode()
-            columns["call", event.key] = {
+            columns[digest(agent, "call", event.key)] = {
                 "command": event.command and scrub(event.command)[:MAX_TEXT],
                 "arguments": None if event.arguments is None else arguments[:MAX_TEXT],
             }
@@ -63,7 +63,7 @@ class RowMaker:
         self._redactor = redactor = Redactor(include_content=include_content)
         self.name = cache(lambda name: name and redactor.name(name))
 
-    def session(self, session: Session) -> Row:
+    def session(self, session: Session, coverage: tuple[int, int], counted: int) -> Row:
         return {
             "key": digest(session.agent, session.id),
             "project": self.name(session.project),
@@ -75,6 +75,9 @@ class RowMaker:
             "started": session.started,
             "ended": session.ended or session.modified,
             "is_conversation": session.is_conversation,
+            "store_rank": coverage[0],
+            "events_read": coverage[1],
+            "events_counted": counted,
         }
 
     def entry(self, agent: str, entry: Entry) -> tuple[str, Row]:

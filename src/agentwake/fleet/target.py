@@ -61,13 +61,15 @@ class Target(ABC):
 
     def add(self, folder: str, table: str, rows: pa.Table) -> int:
         """Write rows to a new file, and return its size."""
+        gradual = [c for c in rows.column_names if c in ("time", "ended") or c.endswith("_tokens")]
         sink = pa.BufferOutputStream()
         pq.write_table(
             rows,
             sink,
             row_group_size=_ROWS_PER_GROUP,
             compression="zstd",
-            use_dictionary=[c for c in rows.column_names if c not in ("key", "time", "ended")],
+            use_dictionary=[c for c in rows.column_names if c not in (*gradual, "key", "cost_usd")],
+            column_encoding=dict.fromkeys(gradual, "DELTA_BINARY_PACKED"),
             write_page_checksum=True,
         )
         data = sink.getvalue()

@@ -1,15 +1,17 @@
 """`usage` over a fleet: the same figures, summed by the engine."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import groupby
 from typing import Any
 
-from agentwake.fleet import views
 from agentwake.fleet.catalog import Catalog, with_catalog
+from agentwake.fleet.copies import define_sessions, reach_of, within
 from agentwake.fleet.engines import Engine
 from agentwake.fleet.schema import COUNTED, COUNTERS, PROMPTS, TOOL_CALLS, USAGE, Table
 from agentwake.fleet.target import Target
+from agentwake.fleet.views import folded
 from agentwake.ledger.figures import QUARTER_HOUR
 from agentwake.ledger.projects import is_in_project
 from agentwake.model import SECOND, Selection
@@ -61,11 +63,10 @@ class _Question:
         self.figure_names = [name for figures in self.figures.values() for name in figures]
         self.tables = [table for table in COUNTED if table.name in self.figures]
         self.is_by_period = bool(set(by) & set(PERIODS))
-        self.period = views.period(selection.since, selection.until)
 
     def answer(self, catalog: Catalog) -> Summary:
         self.engine.attach(catalog)
-        views.define_sessions(self.engine)
+        define_sessions(self.engine)
         self._tally()
         labels = [f"{self._label(name)} AS by_{name}" for name in self.by]
         self.engine.view("labelled", f"SELECT {', '.join(['*', *labels])} FROM tallies")
@@ -91,12 +92,14 @@ class _Question:
             if self.is_by_period
             else "CAST(NULL AS BIGINT) AS quarter",
         ]
+        bounds = self.selection.since, self.selection.until
+        period, reach = within(bounds), within(reach_of(self.engine, bounds))
         sources = [
-            (views.events_within(self.engine, table, self.period), self.figures[table.name])
-            for table in self.tables
+            (folded(table, self.engine.keep, period, reach), self.figures[table.name])
+            for table in map(self._narrowed, self.tables)
         ]
         if not self.is_by_tool:
-            sources.append((_idle_sessions(self.tables, self.period), {}))
+            sources.append((_idle_sessions(self.tables, period), {}))
         selected = self._selected()
         parts = []
         for source, figures in sources:
@@ -106,6 +109,12 @@ class _Question:
                     WHERE {selected} GROUP BY ALL"""
             )
         self.engine.keep("tallies", " UNION ALL ".join(parts))
+
+    def _narrowed(self, table: Table) -> Table:
+        """Without the columns that this question has no use for."""
+        words = re.findall(r"\w+", " ".join(self.figures[table.name].values()))
+        used = {"time", "model", *self.by, *words}
+        return table._replace(columns=tuple(c for c in table.columns if c.name in used))
 
     def _selected(self) -> str:
         """A condition on `session_key`."""
@@ -125,7 +134,7 @@ class _Question:
             ]
             conditions.append(f"{place} IN ({', '.join(places)})" if places else "false")
         if not conditions:
-            return views.ALWAYS
+            return "true"
         return f"session_key IN (SELECT key FROM sessions WHERE ({') AND ('.join(conditions)}))"
 
     def _label(self, dimension: str) -> str:
