@@ -16,7 +16,7 @@ _LETTER = re.compile(r"(?is)ss|.")
 _WORD = re.compile(r"(?:\w|[^\x00-\x7f])+")
 # Between two words, raw JSON can have escapes, escaped again, and tags that a reader takes out.
 _GAP = r"(?:\W|\\[nrtbf]|\\u[[:xdigit:]]{4}|<[\w/-]+>)+"
-_NON_ASCII_ESCAPE = r"\\u(?:[1-9a-f]|0[1-9a-f]|00[89a-f])"
+_NON_ASCII_ESCAPE = r"(?-i:\\u)(?:[1-9a-f]|0[1-9a-f]|00[89a-f])"
 # The letters beyond ASCII that are another case of ASCII ones.
 _OTHER_CASES = {"s": "\u017f", "k": "\u212a", "ss": "\u00df\u1e9e"}
 _REGEX_TOKEN = re.compile(
@@ -94,11 +94,11 @@ def _signs_of(words: list[str]) -> Iterator[Any]:
     codes = "|".join(f"{code:04x}" for code in set(map(ord, folded + folded.upper() + others)))
     if letters.isascii():
         yield _compile(_GAP.join(words), as_bytes=True)
-        yield from (_compile(letter, as_bytes=True) for letter in others)
+        yield from (_compile(f"(?-i){letter}", as_bytes=True) for letter in others)
     else:
         yield _compile(_GAP.join(map(_literal, words)))
         yield _compile(_NON_ASCII_ESCAPE, as_bytes=True)
-    yield _compile(rf"\\u(?:{codes})", as_bytes=True)
+    yield _compile(rf"(?-i:\\u)(?:{codes})", as_bytes=True)
 
 
 def _required_phrases(expression: str) -> list[str]:

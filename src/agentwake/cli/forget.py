@@ -45,7 +45,7 @@ def command(scope: Scope, names: tuple[str, ...], yes: bool) -> None:
         _describe(scope, history, erasure.sessions)
         for fork in erasure.forks:
             warn(f"the fork {fork} loses what it copied", "note")
-        if not (yes or _is_confirmed(f"Erase {subject} from ledger and archive, for good?")):
+        if not (yes or _is_confirmed(f"Erase {subject}, for good?")):
             raise AgentwakeError("nothing was erased; --yes erases without asking")
         erasure.run()
     print(f"Erased {subject}. The agents' own files are unchanged.")
