@@ -97,19 +97,21 @@ def _search(
         if n in changed or (with_evidence and wanted.among(session, found[n]))
     ]
     scans = history.map(partial(_scan, rules), [sessions[n] for n in unread])
-    for n, result in zip(unread, scans, strict=True):
+    for n, (result, interrupted) in zip(unread, scans, strict=True):
         found[n] = _with_remembered(result, pages[n].verdicts, is_gone=sessions[n].gone)
-        pages[n] = _Page(rules.digest, sessions[n].revision, [verdict for verdict, _ in found[n]])
+        # A session that could not be read to its end is judged again next time.
+        revision = 0 if interrupted else sessions[n].revision
+        pages[n] = _Page(rules.digest, revision, [verdict for verdict, _ in found[n]])
     if changed:
         notebook.write((sessions[n], {_NOTE: msgspec.msgpack.encode(pages[n])}) for n in changed)
     for session, pairs in zip(sessions, found, strict=True):
         yield from wanted.among(session, pairs if with_evidence else [(v, "") for v, _ in pairs])
 
 
-def _scan(rules: RuleSet, transcript: "Transcript") -> "Scan":
+def _scan(rules: RuleSet, transcript: "Transcript") -> tuple["Scan", bool]:
     from agentwake.detect.scan import scan
 
-    return scan(rules, transcript.session, transcript.events())
+    return scan(rules, transcript.session, transcript.events()), transcript.interrupted
 
 
 def _with_remembered(

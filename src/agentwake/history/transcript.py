@@ -50,6 +50,8 @@ class Transcript(Struct):
     archive: Archive | None = None
     #: Periods that its sources may still hold.
     forgotten: list[Period] = []
+    #: Set by `events` when a source could not be read to its end, for a reason that may pass.
+    interrupted: bool = False
 
     def events(self, *, originals: bool = False) -> Events:
         """Each event once, in causal order, with a sub-agent's events before its call's result.
@@ -138,6 +140,7 @@ class _Replay:
             if is_ours and (not sieve.periods or sieve.keeps(event)):
                 event.session = session.id
                 yield event
+        self.transcript.interrupted |= reading.interrupted
 
     def _settle(self, event: AnyEvent) -> AnyEvent | None:
         """The event as it counts; `None` if it is a repeat, or is counted in another thread."""
