@@ -50,6 +50,8 @@ class _Normalizer:
         self.models = {e.key: e.model for e in transcript.entries if e.kind == "response"}
         self.call_ids: dict[str, str] = {}
         self.events_of_line: Counter[tuple[str, int]] = Counter()
+        self.last_origin: Origin | None = None
+        self.last_raw: Any = None
         #: What may be read in an original record, because the events show it anyway.
         self.names: set[str | None] = {entry.key for entry in transcript.entries}
 
@@ -117,7 +119,9 @@ class _Normalizer:
         normalized.event_id = self._name(origin.id)
         normalized.parent_id = self._name(origin.parent_id)
         normalized.raw_type = self._name(origin.type)
-        normalized.raw = self.redactor.record(origin, self.names)
+        if origin is not self.last_origin:
+            self.last_origin, self.last_raw = origin, self.redactor.record(origin, self.names)
+        normalized.raw = self.last_raw
 
     def _name(self, name: str | None) -> str | None:
         self.names.add(name)

@@ -28,6 +28,8 @@ _LOOSE_LINK = (
     r"|[ \t]*(?:\|\||\?\?|or |[,(|?-])[ ]*|[ \t]+)"
 )
 _MORE_THAN_A_WORD = r"[\"'`\\]|[A-Za-z_.-]*(?:[0-9!@#$%^&*+?]|/[A-Za-z]*[0-9]|[a-z][A-Z])"
+# It spares a closer look at most of what code assigns to a `key` or a `token`.
+_LONG_VALUE = r"[ \t]*(?:[\"'`\\|>\r\n]|[^\s{(]\S{7})"
 _LINKED = re.compile(rf"(?P<ending>{NAME_ENDING})(?:(?P<firm>{_FIRM_LINK})|{_LOOSE_LINK})")
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 _LONGEST_NAME = 48
@@ -200,7 +202,14 @@ def _cookies(text: str, position: int) -> Iterator[Secret]:
 
 
 ASSIGNMENT_RULES = (
-    Rule(rf"{NAME_ENDING}(?:{_FIRM_LINK}|{_LOOSE_LINK}(?:{_MORE_THAN_A_WORD}))", _assigned),
+    Rule(
+        rf"{NAME_ENDING}(?:(?:{_FIRM_LINK}){_LONG_VALUE}|{_LOOSE_LINK}(?:{_MORE_THAN_A_WORD}))",
+        _assigned,
+    ),
+    # These can have a short value, or one that starts with a short word.
+    Rule(
+        rf"(?i:pass(?:word|wd|phrase|code)?|pwd?|authorization|cookie)(?:{_FIRM_LINK})", _assigned
+    ),
     # After a flag, even a plain word is a value.
     Rule(r"-(?:password|passphrase|secret) ", lambda text, at, end: _assigned(text, at + 1, end)),
     Rule(r" (?:-b|--cookie) [\"']", lambda text, _, end: _cookies(text, end)),

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import re
 from collections.abc import Callable, Collection
+from functools import cache
 from typing import Any, Self
 
 from agentwake.model import Origin
@@ -107,11 +108,15 @@ class Redactor:
     def _placeholder(self, text: str) -> str:
         if not text:
             return text
-        data = text.encode(errors="surrogatepass")
-        digest = (
-            hmac.digest(self._key, data, "sha256") if self._key else hashlib.sha256(data).digest()
-        )
-        return f"<redacted:len={len(text)}:sha256={digest.hex()[:_DIGEST_DIGITS]}>"
+        digest = _empty_digest(self._key).copy()
+        digest.update(text.encode(errors="surrogatepass"))
+        return f"<redacted:len={len(text)}:sha256={digest.hexdigest()[:_DIGEST_DIGITS]}>"
+
+
+@cache
+def _empty_digest(key: bytes) -> Any:
+    """Copying one is quicker than setting up its key again."""
+    return hmac.new(key, digestmod="sha256") if key else hashlib.sha256()
 
 
 def _no_name(_: str) -> bool:
