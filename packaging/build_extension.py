@@ -28,7 +28,7 @@ OTHER_OUTPUTS = {
 UNUSED_LIBRARIES = (
     *("IPython", "PIL", "_pytest", "hypothesis", "mypy", "pytest", "setuptools", "tkinter"),
     *("duckdb", "google.protobuf", "numpy", "pandas", "pyarrow", "pygments", "pyspark", "rich"),
-    *("apsw.shell", "curses", "readline", "unittest", "zstandard.backend_cffi"),
+    *("apsw.shell", "curses", "readline", "zstandard.backend_cffi"),
 )
 
 

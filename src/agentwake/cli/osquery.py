@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from agentwake.cli.limits import limit_option, limit_options
-from agentwake.cli.output import one_line, warn
 from agentwake.cli.scope import Scope, with_scope
 from agentwake.osquery import system
+from agentwake.osquery.log import Log
 from agentwake.settings import Settings
 
 _SHORTEST_INTERVAL = 0.1
@@ -17,7 +17,7 @@ def load_settings() -> Settings:
     if not system.is_privileged():
         return Settings.load()
     system.drop_untrusted_import_paths()
-    return system.system_settings(_log)
+    return system.system_settings(Log().warn)
 
 
 @click.command("osquery")
@@ -62,6 +62,7 @@ def command(
 
     if system.is_privileged():
         _require_trusted_paths(scope)
+    log = Log(verbose=verbose)
     source = Source(
         scope.homes,
         scope.roots,
@@ -70,11 +71,11 @@ def command(
         scope.settings,
         Limits(**limits),
         Meter(max_seconds),
-        _log,
+        log,
     )
-    plugins = TablePlugins(source, _log, lambda line: warn(line, "agentwake") if verbose else None)
+    extension = Extension(socket, TablePlugins(source, log), log)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    Extension(socket, plugins, _log).run(timeout, max(interval, _SHORTEST_INTERVAL))
+    extension.run(timeout, max(interval, _SHORTEST_INTERVAL))
 
 
 def _require_trusted_paths(scope: Scope) -> None:
@@ -84,11 +85,6 @@ def _require_trusted_paths(scope: Scope) -> None:
         system.require_trusted(scope.store, "the ledger")
     for folder in configured(scope.settings)[0]:
         system.require_trusted(Path(folder), "rules")
-
-
-def _log(message: str) -> None:
-    """stderr is osquery's own log, in which a file's name must not start a line."""
-    warn(one_line(message), "agentwake: warning")
 
 
 # osquery passes --verbose on, and here it means more than it does for other commands.

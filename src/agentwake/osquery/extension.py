@@ -2,14 +2,16 @@
 
 import sys
 import time
-from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from io import BufferedIOBase
 from threading import Event, Thread
-from typing import Any, Protocol
+from traceback import format_exc
 
 from agentwake.errors import AgentwakeError
-from agentwake.osquery.wire import CALL, EXCEPTION, REPLY, Fields, Long, Message, Wire, WireError
+from agentwake.osquery import wire
+from agentwake.osquery.log import Log
+from agentwake.osquery.plugins import TablePlugins
+from agentwake.osquery.wire import Fields, Long, Message, PackedRows, Wire, WireError
 from agentwake.version import __version__
 
 if sys.platform == "win32":
@@ -25,16 +27,8 @@ _REPLY_SECONDS = 10
 _RETRY_SECONDS = 0.05
 
 
-class Plugins(Protocol):
-    """The tables, as osquery sees them."""
-
-    def routes(self) -> dict[str, list[dict[str, str]]]: ...
-
-    def generate(self, name: str, context: str) -> list[bytes]: ...
-
-
 class Extension:
-    def __init__(self, socket: str, plugins: Plugins, log: Callable[[str], None]) -> None:
+    def __init__(self, socket: str, plugins: TablePlugins, log: Log) -> None:
         self._socket, self._plugins, self._log = socket, plugins, log
         self._uuid = Long(0)
         self._stopping = Event()
@@ -42,6 +36,12 @@ class Extension:
     def run(self, timeout: float, interval: float) -> None:
         """Returns when osquery asks for that, has gone, or no longer lists the extension."""
         self._register(timeout)
+        try:
+            self._listen(interval)
+        except KeyboardInterrupt:
+            self._deregister()
+
+    def _listen(self, interval: float) -> None:
         path = f"{self._socket}.{self._uuid}"
         try:
             listener = Listener(path)
@@ -50,24 +50,21 @@ class Extension:
             raise AgentwakeError(f"cannot listen on {path}: {error.strerror or error}") from error
         with closing(listener):
             Thread(target=self._accept, args=(listener,), daemon=True).start()
-            try:
-                while not self._stopping.wait(interval) and self._is_listed():
-                    pass
-            except KeyboardInterrupt:
-                self._deregister()
+            while not self._stopping.wait(interval) and self._is_listed():
+                pass
 
     def serve(self, stream: BufferedIOBase) -> None:
         """Answer one connection's calls until it ends."""
-        wire = Wire(stream)
+        peer = Wire(stream)
         with suppress(EOFError, OSError), stream:
             try:
                 while True:
-                    call = wire.receive()
-                    wire.send(self._reply(call))
+                    call = peer.receive()
+                    peer.send(self._reply(call))
                     if call.name == "shutdown":
                         self._stopping.set()
             except WireError as error:
-                self._log(f"dropped a connection that sent {error}")
+                self._log.warn(f"dropped a connection that sent {error}")
 
     def _accept(self, listener: Listener) -> None:
         """A thread to a connection: one ping that waited for a query would drop the tables."""
@@ -79,7 +76,7 @@ class Extension:
             self._stopping.set()
 
     def _reply(self, call: Message) -> Message:
-        reply = call._replace(kind=REPLY, fields={})
+        reply = call._replace(kind=wire.REPLY, fields={})
         if call.name == "ping":
             reply.fields[0] = self._status(_OK, "OK")
         elif call.name == "call":
@@ -89,21 +86,24 @@ class Extension:
                 # Another exception's message could quote a transcript.
                 is_ours = isinstance(error, AgentwakeError)
                 cause = str(error) if is_ours else f"internal {type(error).__name__}"
-                self._log(f"a query failed: {cause}")
+                self._log.warn(f"a query failed: {cause}")
+                self._log.trace(format_exc())
                 reply.fields[0] = {1: self._status(_FAILED, cause), 2: []}
         elif call.name != "shutdown":
-            return reply._replace(kind=EXCEPTION, fields={1: "no such method", 2: _UNKNOWN_METHOD})
+            return reply._replace(
+                kind=wire.EXCEPTION, fields={1: "no such method", 2: _UNKNOWN_METHOD}
+            )
         return reply
 
-    def _rows(self, arguments: Fields) -> list[Any]:
+    def _rows(self, arguments: Fields) -> PackedRows | list[dict[str, str]]:
         registry, name, request = (arguments.get(number) for number in (1, 2, 3))
-        routes = self._plugins.routes()
+        request = request if isinstance(request, dict) else {}
+        routes, action = self._plugins.routes, request.get("action")
         if registry != "table" or not isinstance(name, str) or name not in routes:
             raise AgentwakeError(f"{NAME} has no {registry!s:.100} called {name!s:.100}")
-        action = request.get("action") if isinstance(request, Mapping) else None
         if action == "columns":
             return routes[name]
-        if action == "generate" and isinstance(request, Mapping):
+        if action == "generate":
             return self._plugins.generate(name, str(request.get("context") or "{}"))
         raise AgentwakeError(f"{name} is read-only, and has no action {action!s:.100}")
 
@@ -112,7 +112,7 @@ class Extension:
 
     def _register(self, timeout: float) -> None:
         about = {1: NAME, 2: __version__, 3: "0.0.0", 4: "0.0.0"}
-        arguments = {1: about, 2: {"table": self._plugins.routes()}}
+        arguments = {1: about, 2: {"table": self._plugins.routes}}
         deadline = time.monotonic() + timeout
         while True:
             try:
@@ -143,12 +143,12 @@ class Extension:
 
     def _ask(self, method: str, arguments: Fields) -> Fields:
         with connect(self._socket, _REPLY_SECONDS) as stream:
-            wire = Wire(stream)
-            wire.send(Message(CALL, method, 1, arguments))
+            peer = Wire(stream)
+            peer.send(Message(wire.CALL, method, 1, arguments))
             try:
-                reply = wire.receive()
+                reply = peer.receive()
             except EOFError:
                 raise WireError("it hung up") from None
-        if reply.kind != REPLY or not isinstance(result := reply.fields.get(0), dict):
+        if reply.kind != wire.REPLY or not isinstance(result := reply.fields.get(0), dict):
             raise WireError(f"it does not know {method}")
         return result

@@ -2,15 +2,17 @@
 
 import os
 import time
-from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
-from threading import Lock
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 from agentwake.osquery.context import Context
+from agentwake.osquery.log import Log
 from agentwake.osquery.reply import MAX_REPLY_BYTES, Reply
 from agentwake.osquery.source import Source
-from agentwake.osquery.wire import packed_row
+from agentwake.osquery.wire import PackedRows, packed_row
 from agentwake.tables import TABLES
 from agentwake.tables.catalog import Catalog, Lookup
 from agentwake.tables.table import KEYS, Row, Table
@@ -26,31 +28,39 @@ _MAX_KEPT_BYTES = 8 << 20
 
 
 class TablePlugins:
-    def __init__(
-        self, source: Source, warn: Callable[[str], None], trace: Callable[[str], None]
-    ) -> None:
-        self._source, self._warn, self._trace = source, warn, trace
-        self._lock = Lock()
+    def __init__(self, source: Source, log: Log) -> None:
+        self.routes = {name: _routes(table) for name, table in TABLES.items()}
+        self._source, self._log = source, log
+        # One query at a time, and in one thread, so that each reuses the memory of the last.
+        self._queries: SimpleQueue[tuple[str, str, Future[PackedRows]]] = SimpleQueue()
+        Thread(target=self._work, daemon=True).start()
         self._catalog: Catalog | None = None
         self._looked_at = self._expires = 0.0
         # A join asks for the same session again and again.
         self._kept: dict[tuple[str, str], Reply] = {}
-        self._routes = {name: _routes(table) for name, table in TABLES.items()}
 
-    def routes(self) -> dict[str, list[dict[str, str]]]:
-        return self._routes
+    def generate(self, name: str, context: str) -> PackedRows:
+        answer: Future[PackedRows] = Future()
+        self._queries.put((name, context, answer))
+        return answer.result()
 
-    def generate(self, name: str, context: str) -> list[bytes]:
-        parsed = Context.parse(context)
-        with self._lock:
-            started = time.monotonic()
+    def _work(self) -> None:
+        while True:
+            name, context, answer = self._queries.get()
+            try:
+                answer.set_result(self._generate(name, context))
+            except Exception as error:
+                answer.set_exception(error)
+
+    def _generate(self, name: str, context: str) -> PackedRows:
+        started, parsed = time.monotonic(), Context.parse(context)
+        with self._source.metered():
             catalog = self._catalog_for(parsed.lookup())
-            with self._source.metered():
-                reply = self._kept.get((name, context)) or self._reply(catalog, name, parsed)
-            self._keep((name, context), reply)
-            self._expires = self._expires or time.monotonic() + _REUSE_SECONDS
-        rows, seconds = reply.rows(), time.monotonic() - started
-        self._trace(f"{name}: {len(self._source.homes)} homes, {len(rows)} rows, {seconds:.3f} s")
+            reply = self._kept.get((name, context)) or self._reply(catalog, name, parsed)
+        self._keep((name, context), reply)
+        self._expires = self._expires or time.monotonic() + _REUSE_SECONDS
+        rows, homes, seconds = reply.rows(), len(self._source.homes), time.monotonic() - started
+        self._log.trace(f"{name}: homes={homes} rows={rows.length} seconds={seconds:.3f}")
         return rows
 
     def _reply(self, catalog: Catalog, name: str, context: Context) -> Reply:
@@ -65,7 +75,7 @@ class TablePlugins:
         for user, row in catalog.rows(table, context.lookup(), with_text, pack):
             reply.add(user, row)
         if reply.shortened:
-            self._warn(
+            self._log.warn(
                 f"{name} reached the cap of {MAX_REPLY_BYTES >> 20} MiB for a reply, so rows of"
                 f" {', '.join(sorted(reply.shortened))} are left out. Ask for fewer columns."
             )
@@ -87,8 +97,7 @@ class TablePlugins:
         """Only for named sessions that were found just now, and have not been written since."""
         if time.monotonic() > self._expires or not {"session_id", "transcript_path"} & {*lookup}:
             return False
-        with self._source.metered():
-            sessions = catalog.sessions(lookup)
+        sessions = catalog.sessions(lookup)
         asked = max(len(lookup.get(key, ())) for key in ("session_id", "transcript_path"))
         since = self._looked_at - _CLOCK_TICK_SECONDS
         return len(sessions) >= asked and all(_last_change(s.path) < since for s in sessions)

@@ -1,20 +1,25 @@
 """The history behind the extension, which outlives many queries while accounts come and go."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import apsw
 
 from agentwake.agents.homes import Home, local_homes
 from agentwake.history import History
 from agentwake.ledger.refresh import Survey
 from agentwake.model import Selection
 from agentwake.osquery.guard import GuardedHome, Meter
+from agentwake.osquery.log import Log
 from agentwake.osquery.system import is_privileged
 from agentwake.settings import Settings
 from agentwake.tables.catalog import Catalog, Limits
 
 _MAX_REPORTED = 200
+# The ledger's usual cache alone would take a third of the memory that osquery allows.
+_SQLITE_BYTES = 6 << 20
 
 
 @dataclass
@@ -27,10 +32,13 @@ class Source:
     settings: Settings
     limits: Limits
     meter: Meter
-    warn: Callable[[str], None]
+    log: Log
     homes: list[Home] = field(default_factory=list)
     _history: History | None = None
     _reported: set[tuple[str, str]] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        apsw.soft_heap_limit(_SQLITE_BYTES)
 
     def catalog(self) -> Catalog:
         """A fresh view. The ledger is first opened here, so that registering waits for nothing."""
@@ -41,7 +49,7 @@ class Source:
                 self._history = None
             self._history, self.homes = History(homes, store=self.store, roots=self.roots), homes
         return Catalog(
-            self._history, self.selection, self.settings, self.limits, self.warn, self._report
+            self._history, self.selection, self.settings, self.limits, self.log.warn, self._report
         )
 
     @contextmanager
@@ -49,7 +57,9 @@ class Source:
         self.meter.start()
         yield
         for path in sorted(self.meter.stopped):
-            self.warn(f"{path} was not read to its end within --max-seconds, so rows are missing")
+            self.log.warn(
+                f"{path} was not read to its end within --max-seconds, so rows are missing"
+            )
 
     def _guarded(self, home: Home) -> Home:
         """An ordinary user's own home is read as by any command, whose ledger this shares."""
@@ -64,7 +74,7 @@ class Source:
             for path, cause in (*survey.passed_over.items(), *unreadable):
                 if (path, cause) not in self._reported and len(self._reported) < _MAX_REPORTED:
                     self._reported.add((path, cause))
-                    self.warn(f"{path}: {cause}")
+                    self.log.warn(f"{path}: {cause}")
 
 
 def _every_home() -> list[Home]:

@@ -47,6 +47,13 @@ class Long(int):
     """An integer that is written in 64 bits, where a plain one takes 32."""
 
 
+class PackedRows(NamedTuple):
+    """A list of rows, as runs of what `packed_row` gives."""
+
+    length: int
+    runs: Iterable[bytes]
+
+
 def packed_row(cells: Iterable[tuple[str, str]]) -> bytes:
     """A map of strings, ready to be written in a list. It is far smaller than a dict."""
     texts = [text.encode(errors="replace") for cell in cells for text in cell]
@@ -111,8 +118,9 @@ class Wire:
 
     def _write(self, value: Any) -> None:
         protocol, kind = self._protocol, _kind_of(value)
-        if isinstance(value, bytes):
-            self.write(value)
+        if isinstance(value, PackedRows):
+            protocol.writeListBegin(TType.MAP, value.length)
+            self._stream.writelines(value.runs)
         elif kind == TType.STRING:
             protocol.writeBinary(value.encode(errors="replace"))
         elif isinstance(value, int):
@@ -137,5 +145,4 @@ class Wire:
 def _kind_of(value: Any) -> int:
     if isinstance(value, dict):
         return int(TType.MAP if isinstance(next(iter(value), 0), str) else TType.STRUCT)
-    kinds = {str: TType.STRING, int: TType.I32, Long: TType.I64, list: TType.LIST, bytes: TType.MAP}
-    return int(kinds[type(value)])
+    return int({str: TType.STRING, int: TType.I32, Long: TType.I64}.get(type(value), TType.LIST))

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import groupby
 from operator import attrgetter
 from typing import TypeVar
 
@@ -78,7 +77,7 @@ class Catalog:
         """Rows are packed before the cap holds any back, so it never holds their whole text."""
         sessions = [s for s in self.sessions(lookup) if table.remembers or not s.gone]
         room = self.limits.max_rows if table.is_capped else 0
-        for session, rows in groupby(table.rows(self, sessions, with_text), attrgetter("session")):
+        for session, rows in table.rows(self, sessions, with_text):
             packed = self._sparing_others(session, map(pack, rows))
             if not room:
                 yield from packed

@@ -1,13 +1,20 @@
 """`ai_agent_findings`: what `detect` reports."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from agentwake.model import Session
 from agentwake.tables.catalog import Catalog
-from agentwake.tables.table import Column, Row, Table, identity_columns, path_column, seconds
+from agentwake.tables.table import (
+    Column,
+    Groups,
+    Row,
+    Table,
+    identity_columns,
+    path_column,
+    seconds,
+)
 from agentwake.tables.text import cut, label
 
 if TYPE_CHECKING:
@@ -22,7 +29,7 @@ class Found(Row):
     evidence: str
 
 
-def _rows(catalog: Catalog, sessions: list[Session], with_text: bool) -> Iterator[Found]:
+def _rows(catalog: Catalog, sessions: list[Session], with_text: bool) -> Groups[Found]:
     from agentwake import detect
 
     if not sessions:
@@ -36,7 +43,7 @@ def _rows(catalog: Catalog, sessions: list[Session], with_text: bool) -> Iterato
     for finding in search(catalog.history, selection, *detect.configured(catalog.settings)):
         if session := wanted.get((finding.user, finding.agent, finding.session_id)):
             evidence = cut(finding.evidence, catalog.limits.max_content_bytes).text
-            yield Found(session, finding.id, finding, evidence)
+            yield session, [Found(session, finding.id, finding, evidence)]
 
 
 def _field(name: str, meaning: str) -> Column[Found]:

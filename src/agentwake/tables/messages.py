@@ -8,7 +8,15 @@ from msgspec import Struct
 from agentwake.model import Message, Role, Session, ToolCall, ToolResult
 from agentwake.privacy.secrets import scrub
 from agentwake.tables.catalog import Catalog
-from agentwake.tables.table import Column, Row, Table, identity_columns, path_column, seconds
+from agentwake.tables.table import (
+    Column,
+    Row,
+    Table,
+    by_session,
+    identity_columns,
+    path_column,
+    seconds,
+)
 from agentwake.tables.text import Cut, cut, json_text, label, output_text
 
 Content = Message | ToolCall | ToolResult
@@ -48,12 +56,11 @@ class Block(Row, dict=True):
         return cut(text, self.max_bytes)
 
 
-def _rows(catalog: Catalog, sessions: list[Session], with_text: bool) -> Iterator[Block]:
+def _rows(catalog: Catalog, session: Session, with_text: bool) -> Iterator[Block]:
     since, until = catalog.selection.since or 0, catalog.selection.until or float("inf")
-    for session in sessions:
-        for block in _blocks(catalog, session):
-            if block.turn.time is None or since <= block.turn.time < until:
-                yield block
+    for block in _blocks(catalog, session):
+        if block.turn.time is None or since <= block.turn.time < until:
+            yield block
 
 
 def _blocks(catalog: Catalog, session: Session) -> Iterator[Block]:
@@ -146,7 +153,7 @@ TABLE = Table(
         ),
         path_column(Block),
     ),
-    _rows,
+    by_session(_rows),
     weight=1000,
     is_capped=True,
 )

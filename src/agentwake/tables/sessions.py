@@ -4,12 +4,20 @@ from collections.abc import Iterator
 
 from agentwake.model import Session
 from agentwake.tables.catalog import Catalog
-from agentwake.tables.table import Column, Row, Table, identity_columns, path_column, seconds
+from agentwake.tables.table import (
+    Column,
+    Row,
+    Table,
+    by_session,
+    identity_columns,
+    path_column,
+    seconds,
+)
 from agentwake.tables.text import label
 
 
-def _rows(catalog: Catalog, sessions: list[Session], with_text: bool) -> Iterator[Row]:
-    return (Row(session, "") for session in sessions)
+def _rows(catalog: Catalog, session: Session, with_text: bool) -> Iterator[Row]:
+    yield Row(session, "")
 
 
 def _duration(row: Row) -> int:
@@ -58,5 +66,5 @@ TABLE = Table(
         path_column(Row),
         Column("transcript_size_bytes", "BIGINT", "Its size", lambda row: row.session.size),
     ),
-    _rows,
+    by_session(_rows),
 )

@@ -49,13 +49,17 @@ class Column(Generic[R]):
         return self.compute(row) or _UNKNOWN[self.type]
 
 
+#: Sessions, each with its rows.
+Groups = Iterable[tuple[Session, Iterable[R]]]
+
+
 @dataclass(frozen=True)
 class Table(Generic[R]):
     name: str
     meaning: str
     columns: tuple[Column[R], ...]
-    #: The rows of these sessions, a session at a time. The flag says whether text is needed.
-    rows: Callable[["Catalog", list[Session], bool], Iterable[R]]
+    #: The rows of these sessions. The flag says whether text is needed.
+    rows: Callable[["Catalog", list[Session], bool], Groups[R]]
     #: A guess at its rows per session, for the query planner.
     weight: int = 1
     #: `--max-rows` applies.
@@ -69,6 +73,13 @@ class Table(Generic[R]):
 
 #: Equality on these narrows what is opened.
 KEYS = ("agent", "session_id", "username", "transcript_path")
+
+
+def by_session(
+    rows: Callable[["Catalog", Session, bool], Iterable[R]],
+) -> Callable[["Catalog", list[Session], bool], Groups[R]]:
+    """For a table whose sessions are read one by one, and only when their turn comes."""
+    return lambda catalog, sessions, with_text: ((s, rows(catalog, s, with_text)) for s in sessions)
 
 
 def identity_columns(_: type[R]) -> tuple[Column[R], ...]:

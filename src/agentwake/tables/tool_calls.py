@@ -6,7 +6,15 @@ from agentwake.history.invocations import Invocation, invocations
 from agentwake.model import Entry, Session
 from agentwake.privacy.secrets import scrub
 from agentwake.tables.catalog import Catalog
-from agentwake.tables.table import Column, Row, Table, identity_columns, path_column, seconds
+from agentwake.tables.table import (
+    Column,
+    Row,
+    Table,
+    by_session,
+    identity_columns,
+    path_column,
+    seconds,
+)
 from agentwake.tables.text import Cut, cut, label
 
 _UNREAD = cut("", 0)
@@ -28,16 +36,15 @@ class Call(Row):
         return self.time and self.entry.ended and max(self.entry.ended - self.time, 0) // 1000
 
 
-def _rows(catalog: Catalog, sessions: list[Session], with_text: bool) -> Iterator[Call]:
+def _rows(catalog: Catalog, session: Session, with_text: bool) -> Iterator[Call]:
     history, limit = catalog.history, catalog.limits.max_content_bytes
-    for session in sessions:
-        entries = history.entries(session, catalog.selection)
-        calls = {entry.key: entry for entry in entries if entry.kind == "call"}
-        for invocation in invocations(history.events(session)) if with_text and calls else ():
-            if entry := calls.pop(invocation.call.key, None):
-                texts = (cut(scrub(text), limit) for text in _texts(invocation))
-                yield Call(session, entry.key, entry, *texts)
-        yield from (Call(session, key, entry) for key, entry in calls.items())
+    entries = history.entries(session, catalog.selection)
+    calls = {entry.key: entry for entry in entries if entry.kind == "call"}
+    for invocation in invocations(history.events(session)) if with_text and calls else ():
+        if entry := calls.pop(invocation.call.key, None):
+            texts = (cut(scrub(text), limit) for text in _texts(invocation))
+            yield Call(session, entry.key, entry, *texts)
+    yield from (Call(session, key, entry) for key, entry in calls.items())
 
 
 def _texts(invocation: Invocation) -> tuple[str, str, str]:
@@ -111,6 +118,6 @@ TABLE = Table(
         ),
         path_column(Call),
     ),
-    _rows,
+    by_session(_rows),
     weight=300,
 )

@@ -6,7 +6,15 @@ from functools import cached_property
 from agentwake.model import Entry, Session
 from agentwake.pricing import Cost
 from agentwake.tables.catalog import Catalog
-from agentwake.tables.table import Column, Row, Table, identity_columns, path_column, seconds
+from agentwake.tables.table import (
+    Column,
+    Row,
+    Table,
+    by_session,
+    identity_columns,
+    path_column,
+    seconds,
+)
 from agentwake.tables.text import label
 
 _KINDS = {"response": "response", "usage": "bulk"}
@@ -24,11 +32,10 @@ class Charge(Row, dict=True):
         )
 
 
-def _rows(catalog: Catalog, sessions: list[Session], with_text: bool) -> Iterator[Charge]:
-    for session in sessions:
-        for entry in catalog.history.entries(session, catalog.selection):
-            if entry.kind in _KINDS:
-                yield Charge(session, f"{entry.kind} {entry.key}", entry, catalog)
+def _rows(catalog: Catalog, session: Session, with_text: bool) -> Iterator[Charge]:
+    for entry in catalog.history.entries(session, catalog.selection):
+        if entry.kind in _KINDS:
+            yield Charge(session, f"{entry.kind} {entry.key}", entry, catalog)
 
 
 def _tokens(kind: str, meaning: str) -> Column[Charge]:
@@ -75,7 +82,7 @@ TABLE = Table(
         ),
         path_column(Charge),
     ),
-    _rows,
+    by_session(_rows),
     weight=100,
     remembers=True,
 )
