@@ -19,6 +19,7 @@ from agentwake.privacy.secrets import scrub
 #: Injected context is the same in many sessions, so it is searched only on request.
 USUAL_ROLES: tuple[Role, ...] = ("user", "assistant", "thinking", "tool", "result", "error")
 _RELEVANCE = {"user": 0, "assistant": 1, "tool": 2}
+_SPARE = 4
 _CONTEXT = 100
 _LONGEST_MATCH = 200
 
@@ -110,20 +111,30 @@ class Query(Struct, frozen=True):
         )
 
 
-def search(history: History, query: Query) -> Generator[Found, None, None]:
-    """Sessions by their newest match. Older ones are read only if the caller goes on."""
+def search(history: History, query: Query, wanted: int = 0) -> Generator[Found, None, None]:
+    """Sessions by their newest match. Any past `wanted` are read only if the caller goes on."""
     sessions = _candidates(history, query)
     sessions.sort(key=_ended, reverse=True)
     waiting: list[tuple[int, int, Found]] = []
-    for place, found in enumerate(history.map(query.run, sessions), 1):
+    rounds = _rounds(sessions, wanted or len(sessions))
+    results = (found for part in rounds for found in history.map(query.run, part))
+    for place, found in enumerate(results, 1):
         if found:
             heappush(waiting, (-found.time, place, found))
         while waiting and (place == len(sessions) or -waiting[0][0] >= _ended(sessions[place])):
             yield heappop(waiting)[2]
 
 
+def _rounds(sessions: list[Session], first: int) -> Iterator[list[Session]]:
+    """Workers run ahead of their caller, so they get only a little more than it may want."""
+    start, end, step = 0, first + _SPARE, _SPARE
+    while start < len(sessions):
+        yield sessions[start:end]
+        start, end, step = end, end + step, 4 * step
+
+
 def _candidates(history: History, query: Query) -> list[Session]:
-    """Scanning bytes is twenty times as fast as reading events, and RE2 lets threads run."""
+    """Scanning bytes is many times as fast as reading events, and RE2 lets threads run."""
     sessions = [s for s in history.sessions(query.selection, empty=True) if not s.gone]
 
     def may_match(sources: list[Iterator[bytes] | None]) -> bool:

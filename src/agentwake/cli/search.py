@@ -89,7 +89,7 @@ def command(
     )
     if limit is None:
         limit = 0 if as_json else _SESSIONS
-    with scope.history() as history, closing(search(history, query)) as found:
+    with scope.history() as history, closing(search(history, query, limit)) as found:
         shown = (_write_lines if as_json else _write_list)(islice(found, limit or None), scope)
         if not shown:
             _say_nothing_found(scope, history.sessions(scope.selection))
