@@ -1,5 +1,5 @@
 #!/bin/sh
-# The self-contained osquery extension, for tests/osquery/test_built.py. It is built anew each time.
+# The self-contained osquery extension, for tests/osquery. It is built anew each time.
 set -eu
 mkdir -p "${SERVICES_DIR:-.services}/bin"
 python3 -c 'import PyInstaller' 2>/dev/null || python3 -m pip install --quiet --editable '.[extension]'

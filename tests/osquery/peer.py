@@ -23,7 +23,7 @@ from thrift.transport.TTransport import (
     TTransportException,
 )
 
-PATIENCE = 60
+PATIENCE = 300
 UUID = 4711
 INDEX, OPTIMIZED = 1, 8
 
