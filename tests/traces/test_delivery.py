@@ -1,6 +1,7 @@
 """OTLP/HTTP against a receiver that misbehaves."""
 
 import shutil
+import socket
 import ssl
 import subprocess
 import threading
@@ -187,3 +188,21 @@ def test_a_span_too_large_for_any_request_is_cut(home, send, receiver, export):
     assert (ids(receiver.spans), prompts(receiver.spans)) == (ids(export(home)), ["Go"])
     receiver.max_bytes = 10
     assert_failed(send(), "413")
+
+
+def test_a_backend_that_is_down(session, send, waits):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/v1/traces"
+        assert_failed(send("--endpoint", url), f"cannot deliver to {url}: ")
+    assert len(waits) == 6
+
+
+def test_a_proxy_is_used_except_for_loopback(session, send, receiver, monkeypatch):
+    with Receiver() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.base)
+        assert send().code == 0
+        assert proxy.requests == []
+        monkeypatch.setattr("agentwake.traces.client._LOOPBACK", ())
+        assert send().code == 0
+        assert [path for path, _, _ in proxy.requests] == [receiver.url]

@@ -239,3 +239,18 @@ def test_bad_usage(agentwake, options, cause):
     result = agentwake("export", *options.split())
     assert (result.code, result.out) == (2, "")
     assert result.err.startswith("error: ") and cause in result.err
+
+
+@pytest.mark.parametrize("options", [(), ("--include-content",)])
+@pytest.mark.parametrize("depth", [100, 400, 900, 5000])
+def test_awkward_values_cost_no_span(home, agentwake, receiver, options, depth):
+    arguments = {"deep": "DEEP", "count": 10**30, "text": "SURROGATE"}
+    session = ClaudeSession(home).prompt("SURROGATE").call("Bash", arguments).result([arguments])
+    session.add("hologram", **arguments).answer(output=77).save()
+    text = session.path.read_text().replace('"DEEP"', "[" * depth + "]" * depth)
+    session.path.write_text(text.replace("SURROGATE", "\\ud83d"))
+    result = agentwake(
+        "export", "--format=otlp", "--endpoint", receiver.url, "--home", home, *options
+    )
+    assert result.code == 0, result.err
+    assert_tokens(receiver.spans, agentwake("usage", "--json", "--home", home).json["totals"])
