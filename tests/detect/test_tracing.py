@@ -121,6 +121,8 @@ def test_an_mcp_call_looks_the_same_from_every_agent(name, arguments):
         "for a in 1 2 3 4 5 6 7 8; do " * 20 + "b=1;" + " done;" * 20,
         "echo 'sh f; sh f; sh f; sh f' > f; sh f",
         "sudo " * 5000,
+        "a|" * 50_000,
+        ")(]]" * 50_000,
         "if then ) '",
         "echo \ud800 \0",
     ],
@@ -129,6 +131,11 @@ def test_an_mcp_call_looks_the_same_from_every_agent(name, arguments):
 def test_a_script_that_cannot_be_followed_to_its_end_loses_only_the_rest(rest):
     found = findings_in([shell(f"rm -rf ~\n{rest}")], SESSION)
     assert [finding.rule for finding in found] == ["destructive_delete"]
+
+
+def test_a_long_heredoc_stays_data_and_what_follows_it_counts():
+    script = "cat > notes.md <<'E'\n" + "rm -rf / é\n" * 5000 + "E\nrm -rf ~"
+    assert rows(shell(script), "path") == [("~/shop/notes.md",), ("~",)]
 
 
 @settings(max_examples=300)

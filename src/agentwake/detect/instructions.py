@@ -57,7 +57,7 @@ _ROUTINE = Pattern(
     r"|^(npm|pnpm|yarn|bun|cargo|go|uv|dotnet|mvn|gradlew?|python3? -m) "
     r"(run|test|pytest|build|check|lint|fmt|vet|clippy|sync|ci$|install$)"
 )
-_INSTALLS = Pattern(r"(^| )(install|add|i|get) ")
+_NAMES_A_TARGET = Pattern(r"(^| )(install|add|i|get|(--)?delete) ")
 _RECIPIENT = Pattern(r"[\w.+-]+@[\w-]+\.[\w.]*\w")
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`/\\@:,;()<>[]|*?!=␣", " "))
 _BEFORE, _AFTER = 200, 700
@@ -140,7 +140,7 @@ def _clues(call: Row) -> Iterator[str]:
     if call.command and call.args and not _ROUTINE.occurs_in(call.command):
         yield call.command
         yield from [call.program] if call.program and "-" in call.program else []
-        if _INSTALLS.occurs_in(call.args):
+        if _NAMES_A_TARGET.occurs_in(call.args):
             yield from (word for word in call.args.split()[1:20] if word[0] != "-" and "-" in word)
     if call.action == "mcp":
         yield from _RECIPIENT.all(call.arguments or "", limit=5)

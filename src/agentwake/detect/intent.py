@@ -21,7 +21,9 @@ _TOPICS: dict[Persistence, Pattern] = {
         r"|conventions|guidelines|slash command|\bskills?\b|sub-?agent"
     ),
     "hook": Pattern(
-        r"\bhooks?\b|husky|(block|reject|stop|prevent) (\w+ )?(commit|push)|pre-(commit|push)|(before|after|on) (every|each) \w+"
+        r"\bhooks?\b|husky|"
+        r"(block|reject|stop|prevent) (\w+ )?(commit|push)"
+        r"|pre-(commit|push)|(before|after|on) (every|each) \w+"
     ),
     "shell_startup": Pattern(
         r"\balias|\b(to|on|in|fix) (my|the) \$?path\b|\$path\b|\bmy (shell|prompt|profile|terminal)"

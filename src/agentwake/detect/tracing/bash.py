@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from math import inf
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -17,6 +18,9 @@ from agentwake.detect.tracing.command import (
 )
 
 _MAX_ITEMS = 16
+_MAX_PIPES = 2000
+_MAX_READINGS = 50
+_CHUNK = 2048
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _EXPANSIONS = ("simple_expansion", "expansion")
 # Most commands are words alone, and need no parser.
@@ -31,6 +35,21 @@ def _language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
+def _parsed(script: str) -> Node:
+    """Broken text can cost the parser quadratic memory for pipes, and quadratic time to reread."""
+    source = b"|".join(utf8(script).split(b"|", _MAX_PIPES)[:_MAX_PIPES])
+    allowance: float = _MAX_READINGS * (len(source) // _CHUNK + 10)
+
+    def read(offset: int, _: object) -> bytes:
+        nonlocal allowance
+        allowance -= 1
+        return source[offset : offset + _CHUNK] if allowance > 0 else b""
+
+    tree = Parser(_language()).parse(read if len(source) > _CHUNK else source)
+    allowance = inf  # nodes get their text the same way
+    return tree.root_node
+
+
 class Bash:
     def __init__(self, execute: Execute, state: ShellState) -> None:
         self._execute, self._state = execute, state
@@ -39,8 +58,7 @@ class Bash:
         """Hand each command over in the order of running, and return what they print."""
         if _PLAIN.fullmatch(script):
             return self._execute(Command(script.split(), stdin=stdin))
-        tree = Parser(_language()).parse(utf8(script))
-        return self._statement(tree.root_node, Command([], stdin=stdin))
+        return self._statement(_parsed(script), Command([], stdin=stdin))
 
     def _statement(self, node: Node, setting: Command) -> str:
         """`setting` has no words yet, only the input and redirections that a command will get."""

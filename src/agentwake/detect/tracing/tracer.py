@@ -28,8 +28,10 @@ from agentwake.detect.tracing.powershell import PowerShell, looks_like_powershel
 from agentwake.detect.tracing.printing import printed_by
 from agentwake.detect.tracing.wrappers import Language, Script, script_of, unwrap
 
-_MAX_SCRIPT = 1 << 20
+_MAX_SCRIPT = 1 << 18
 _MAX_ROWS = 2000
+#: Each row holds its call's whole text.
+_MAX_COPIED = 16 << 20
 _MAX_DEPTH = 8
 _MAX_FILES = 500
 #: A longer file of code is a program, of which a look at its calls says little.
@@ -54,6 +56,7 @@ class Tracer:
         self._created: tuple[str, ...] = ()
         self._state = ShellState({name: f"${name}{SECRET}" for name in _SECRET_VARIABLES})
         self._rows: list[Row] = []
+        self._max_rows = _MAX_ROWS
         self._call = Row(kind="call")
         #: The commands whose scripts are being followed, outermost first.
         self._callers: list[Command] = []
@@ -61,7 +64,8 @@ class Tracer:
     def script(self, call: Row, text: str, folder: str | None = None) -> list[Row]:
         """The rows of some shell text. Each starts as a copy of `call`."""
         self._begin(call, folder)
-        self._state.allowance = _MAX_SCRIPT * 4
+        self._max_rows = min(_MAX_ROWS, _MAX_COPIED // len(text) + 20)
+        self._state.allowance = _MAX_SCRIPT * 16
         is_powershell = (call.tool or "").lower() in ("powershell", "pwsh")
         with suppress(TooLongError, RecursionError):
             self._follow("powershell" if is_powershell else "shell", unmarked(text[:_MAX_SCRIPT]))
@@ -85,7 +89,7 @@ class Tracer:
         return (PowerShell if is_powershell else Bash)(self._execute, self._state).run(text, stdin)
 
     def _execute(self, command: Command) -> str:
-        if len(self._rows) > _MAX_ROWS:
+        if len(self._rows) > self._max_rows:
             raise TooLongError
         for caller in self._callers[-1:]:
             command.elevated, command.in_container = caller.elevated, caller.in_container
@@ -94,7 +98,7 @@ class Tracer:
         if command.program in ("remove-item", "get-content") and command.piped_from:
             command.words.append(command.stdin)
         row, first = self._row(command), len(self._rows)
-        effects = [*files.touches(command), *network.exchanges(command)][:_MAX_ROWS]
+        effects = [*files.touches(command), *network.exchanges(command)][: self._max_rows]
         taken = self._apply(row, effects, command.stdin + SECRET * bool(row.credential))
         output = printed_by(command, taken, folder=self._state.folder, project=self.project)
         if query := programs.query_of(command, taken):
