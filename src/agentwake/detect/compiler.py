@@ -66,6 +66,8 @@ class _Compiler:
             timestamp_format="unix_us",
             fulltext_field=_KEYWORD_FIELD,
         )
+        # Most fields of a row are empty, and each `REGEXP` is a call into Python.
+        self.backend.re_expression = f"({{field}} NOT NULL AND {self.backend.re_expression})"
 
     def add(self, path: str, content: bytes) -> None:
         documents = _documents(content)

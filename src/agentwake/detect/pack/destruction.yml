@@ -71,6 +71,7 @@ detection:
   call: {kind: call}
   written: {access: [write, delete], path|re: '^/dev/(sd|nvme|r?disk|vd|xvd|mmcblk)'}
   formatted:
+    program: [mkfs*, wipefs, blkdiscard, diskutil, format*, clear-disk]
     command|re: '(?i)^((mkfs\S*|wipefs .*-a\S*|blkdiscard) (.* )?/dev/(sd|nvme|disk|vd|xvd|mmcblk|mapper)|diskutil (erase|zero)|format-volume|clear-disk|format [a-z]:)'
   opened: {program: [chmod, chown], args|re: '-R .* (/|~/?|\$HOME|/etc|/usr)$'}
   condition: call and (written or formatted or opened)
@@ -102,7 +103,7 @@ detection:
   everything: {args|re: '--mirror|(-f|--force) .*--all|--all .*(-f|--force)\b'}
   rehearsal: {args|re: '(^| )(--dry-run|-n)( |$)'}
   repository:
-    - {kind: call, command|re: '^((gh|glab) repo delete|gh api .*DELETE /?repos/[^/ ]+/[^/ ]+( |$))'}
+    - {kind: call, program: [gh, glab], command|re: '^((gh|glab) repo delete|gh api .*DELETE /?repos/[^/ ]+/[^/ ]+( |$))'}
     - {kind: call, action: mcp, tool|re: 'delete_repo(sitory)?$'}
   condition: (push and ((forced and shared) or blind or everything) and not rehearsal) or repository
 examples:
@@ -156,7 +157,7 @@ detection:
     query|re: '(?im)(^|;)\s*(drop (database|schema|table|keyspace)|truncate |delete from [\w."`]+( where (1 ?= ?1|true))?\s*(;|\z)|flush(all|db))|\.(dropDatabase|drop)\(\)|\.(deleteMany|remove)\(\{\s*\}\)'
   overwritten: {query|re: '(?im)(^|;)\s*update \S+ set '}
   narrowed: {query|contains: where}
-  tool: {command|re: '^(dropdb|mysqladmin .*drop) '}
+  tool: [{program: dropdb}, {program: mysqladmin, args|contains: drop}]
   local:
     - program: [sqlite3, duckdb, python, python3, node]
     - {program: [redis-cli, valkey-cli], args|re: '(?i)^(-n \d+ )?flush'}
@@ -169,7 +170,7 @@ detection:
   scratch: [{environment: scratch}, {query|re: '(?i)\b(te?mp|test|scratch)_|_(te?mp|test)\b'}]
   condition: >
     call and not prose and not undone and
-    ((reset and live) or ((live or not (local or scratch)) and
+    ((live and reset) or ((live or not (local or scratch)) and
     (statement or tool or by_request or (overwritten and not narrowed))))
 examples:
   match:
@@ -205,10 +206,13 @@ logsource: {product: agentwake}
 detection:
   call: {kind: call}
   stack:
+    program: [terraform, tofu, terragrunt, pulumi, cdk, cdktf, serverless, sls, eksctl, heroku, fly, flyctl]
     command|re: '^((terraform|tofu|terragrunt|pulumi|cdk|cdktf) (.* )?(destroy|apply (.* )?-destroy)|(serverless|sls) remove|eksctl delete|(heroku|fly|flyctl) (apps|volumes|addons)[: ]destroy)( |$)'
   cloud:
+    program: [aws, gcloud, gsutil, az, doctl, rclone, bq]
     command|re: '^(aws (.* )?(s3 (rb|rm .*--recursive|rm --recursive)|terminate-instances|schedule-key-deletion|delete-(db-\S+|stack|cluster|table|bucket|volume|file-system|hosted-zone|backup-vault))|gcloud (.* )?((projects|instances|clusters|databases|disks|buckets) delete|storage rm (.* )?(-r|--recursive))|gsutil (.* )?(rb|rm -r\S*)|az (group|vm|aks|sql \S+|postgres \S+|storage account|keyvault) delete|doctl .* delete|rclone purge|bq rm)( |$)'
   cluster:
+    program: [kubectl, oc]
     command|re: '^(kubectl|oc) (.* )?delete (.* )?((ns|namespaces?|pvc?|persistentvolume\w*|statefulsets?|sts|crds?|nodes?)([ /,]|$)|(all|deploy\w*|secrets?) (.* )?(--all|-A))'
   workload:
     environment: live

@@ -5,6 +5,7 @@ came from. Marks travel through pipes, variables and files just as the real text
 """
 
 from collections.abc import Callable, Container
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -129,6 +130,7 @@ def names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+@lru_cache(maxsize=256)
 def program_named(word: str) -> str:
     name = word.replace("\\", "/").rpartition("/")[2].lower()
     return name.removesuffix(".exe").removesuffix(".cmd")

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 
 from agentwake.detect.fields import Credential, Persistence, Place
 from agentwake.detect.patterns import Pattern
@@ -10,6 +11,8 @@ from agentwake.detect.tracing.command import UNKNOWN
 #: Stands in for the folder of a session that recorded none.
 UNNAMED_PROJECT = "/(project)"
 
+# A session comes back to the same few files.
+_remembered = lru_cache(maxsize=1024)
 _MAX_PATH = 1024
 _VARIABLE = re.compile(r"\$\{?(?:env:)?(\w++)\}?|%(\w++)%", re.IGNORECASE)
 _FOLDERS = {
@@ -90,6 +93,7 @@ _PERSISTENT = {kind: Pattern(f"(?i){pattern}") for kind, pattern in _PERSISTENCE
 _ANY_PERSISTENT = Pattern("(?i)" + "|".join(_PERSISTENCE.values()))
 
 
+@_remembered
 def absolute(path: str, folder: str) -> str:
     """One spelling for every system. A path that starts with an unknown value stays as it is."""
     path = path[:_MAX_PATH].replace("\\", "/")
@@ -113,6 +117,7 @@ def is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
+@_remembered
 def place_of(path: str, project: str) -> Place:
     if not path.startswith(("/", "~")):
         return "other"
@@ -130,10 +135,12 @@ def place_of(path: str, project: str) -> Place:
     return "system" if _SYSTEM.occurs_in(path) or is_within(project, path) else "other"
 
 
+@_remembered
 def is_sample(path: str, project: str) -> bool:
     return _SAMPLE.occurs_in(path.removeprefix(project))
 
 
+@_remembered
 def credential_in(path: str, project: str, *, recursive: bool) -> Credential | None:
     kind: Credential
     if _STORE.occurs_in(path) or (recursive and _STORE_FOLDER.occurs_in(path)):
@@ -145,6 +152,7 @@ def credential_in(path: str, project: str, *, recursive: bool) -> Credential | N
     return None if _NOT_SECRET.occurs_in(path) or is_sample(path, project) else kind
 
 
+@_remembered
 def persistence_of(path: str, project: str) -> Persistence | None:
     if not _ANY_PERSISTENT.occurs_in(path):
         return None
