@@ -53,6 +53,11 @@ def _blaming(path: str) -> Iterator[None]:
         raise AgentwakeError(f"{path}: not a valid Sigma rule: {error}") from error
 
 
+class _Backend(sqliteBackend):
+    # Most fields of a row are empty, and each `REGEXP` is a call into Python.
+    re_expression = f"({{field}} NOT NULL AND {sqliteBackend.re_expression})"
+
+
 class _Compiler:
     def __init__(self) -> None:
         self.parsed: dict[str, Parsed] = {}
@@ -60,14 +65,12 @@ class _Compiler:
         self.filters: list[tuple[str, SigmaFilter]] = []
         self.fields = {"kind"}
         self.rules: dict[str, Rule] = {}
-        self.backend: Any = sqliteBackend(  # type: ignore[no-untyped-call]
+        self.backend: Any = _Backend(  # type: ignore[no-untyped-call]
             table=TABLE,
             timestamp_field=CLOCK,
             timestamp_format="unix_us",
             fulltext_field=_KEYWORD_FIELD,
         )
-        # Most fields of a row are empty, and each `REGEXP` is a call into Python.
-        self.backend.re_expression = f"({{field}} NOT NULL AND {self.backend.re_expression})"
 
     def add(self, path: str, content: bytes) -> None:
         documents = _documents(content)
