@@ -1,10 +1,6 @@
-"""A simulated fleet: 1,000 machines and 20 million usage rows over a year, and a tenth of it.
-
-Run alone, `python -m benchmarks.fleet WORKSPACE [MACHINES]` measures one size.
-"""
+"""A simulated fleet: 1,000 machines and 20 million usage rows over a year, and a tenth of it."""
 
 import shutil
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -109,6 +105,7 @@ def figures(workspace: Path, machines: int) -> list[Figure]:
         Figure(f"{name} a month by user, memory", month.megabytes, "MB", 2000 if is_full else None),
         Figure(f"{name} a month by user before compaction", scattered.seconds, "s"),
         Figure(f"{name} all time by user", whole.seconds, "s"),
+        Figure(f"{name} all time by user, CPU", whole.cpu_seconds, "s"),
         Figure(f"{name} all time by user, memory", whole.megabytes, "MB"),
         Figure(f"{name} compaction", compaction.seconds, "s"),
         Figure(f"{name} compaction, memory", compaction.megabytes, "MB"),
@@ -119,8 +116,3 @@ def figures(workspace: Path, machines: int) -> list[Figure]:
 
 def run(workspace: Path) -> list[Figure]:
     return figures(workspace, 100) + figures(workspace, 1000)
-
-
-if __name__ == "__main__":
-    for figure in figures(Path(sys.argv[1]).resolve(), int((sys.argv[2:] or [1000])[0])):
-        print(f"{figure.name:55} {figure.value:9.2f} {figure.unit}")

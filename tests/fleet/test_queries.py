@@ -149,7 +149,7 @@ def test_a_newer_schema_is_named_and_left_alone(two_machines, fleet, agentwake):
     newer = sorted(fleet.target.glob("hosts/desktop/v2/*/*.parquet"))
     agentwake("fleet", "compact", fleet.target)
     result = agentwake("fleet", "usage", fleet.target, "--json")
-    assert result.json["skipped_files"] == list(map(str, newer))
+    assert sorted(result.json["skipped_files"]) == list(map(str, newer))
     assert "schema version 2, from a newer agentwake" in result.err
     assert result.json["totals"]["sessions"] == 1
 
@@ -190,6 +190,16 @@ def test_compaction_fills_files_to_a_size_and_clears_old_drafts(home, fleet, mon
     assert [pq.read_metadata(path).num_rows for path in fleet.files("usage")] == [6, 6]
     assert (old.exists(), new.exists()) == (False, True)
     fleet.assert_matches(home)
+
+
+def test_many_files_are_compacted_in_rounds(two_machines, home, fleet, monkeypatch):
+    sessions_in(home, 1)
+    for _ in range(3):
+        fleet.push(home, "--resend")
+    before = fleet.usage()
+    monkeypatch.setattr(compact, "FILES_PER_ROUND", 7)
+    fleet.compact()
+    assert (fleet.usage(), len(fleet.files())) == (before, 4)
 
 
 def once_before(monkeypatch, owner, method, action, *, call=0):
@@ -247,7 +257,7 @@ def test_an_interrupted_compaction_loses_and_repeats_nothing(two_machines, fleet
     def interrupt():
         raise KeyboardInterrupt
 
-    once_before(monkeypatch, target.Target, "delete", interrupt, call=3)
+    once_before(monkeypatch, target.Target, "delete", interrupt, call=1)
     assert fleet.agentwake("fleet", "compact", fleet.target).code == 130
     assert fleet.usage() == before
     fleet.compact()

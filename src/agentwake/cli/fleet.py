@@ -1,8 +1,10 @@
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from agentwake.cli.output import inert, warn, write_csv, write_json, write_table
+from agentwake.cli.output import inert, warn, write_json
+from agentwake.cli.results import write_result
 from agentwake.cli.scope import Command, Scope, with_scope, with_selection
 from agentwake.cli.usage import grouping_options, render
 from agentwake.usage.dimensions import DIMENSIONS, TOOL_DIMENSIONS
@@ -92,7 +94,7 @@ def usage_command(
     as_csv: bool,
     **engine_options: str | None,
 ) -> None:
-    """Count sessions, tokens and cost across TARGET, as `usage` does here."""
+    """Count sessions, tokens and cost across TARGET."""
     from agentwake.fleet.target import open_target
     from agentwake.fleet.usage import summarise
 
@@ -122,20 +124,24 @@ def sql_command(
 ) -> None:
     """Run a query across TARGET.
 
-    The views are sessions, prompts, usage, tool_calls and findings; DESCRIBE one for its columns.
+    QUERY is one query in the engine's dialect, or - to read it from stdin. The views are sessions,
+    prompts, usage, tool_calls and findings.
+
+    \b
+    agentwake fleet sql TARGET "SELECT host, sum(cost_usd) FROM usage GROUP BY 1"
+    agentwake fleet sql TARGET "DESCRIBE usage"
     """
     from agentwake.fleet.query import run_query
     from agentwake.fleet.target import open_target
 
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both")
+    if query == "-":
+        query = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     opened = open_target(target, endpoint)
     with _engine(**engine_options) as engine:
-        (columns, rows), skipped = run_query(opened, engine, query)
-    if as_json:
-        write_json([dict(zip(columns, row, strict=True)) for row in rows], indent=2)
-    elif as_csv:
-        write_csv(columns, rows)
-    else:
-        write_table(columns, ([str(value) for value in row] for row in rows))
+        answer, skipped = run_query(opened, engine, query)
+    write_result(*answer, as_json=as_json, as_csv=as_csv)
     _warn_of_skipped(skipped, "the answer is incomplete")
 
 

@@ -12,7 +12,7 @@ from pyarrow import fs
 
 from agentwake.errors import AgentwakeError
 from agentwake.fleet.schema import PROVENANCE, SESSIONS, TABLES, VERSION, Table
-from agentwake.fleet.target import COMPACTED, HOSTS, Target
+from agentwake.fleet.target import COMPACTED, HOSTS, REQUESTS_AT_ONCE, Target
 
 Result = TypeVar("Result")
 
@@ -26,7 +26,6 @@ _FORMAT = ds.ParquetFileFormat(
 # Reading all of a file this small costs little more than reading its footer.
 _SMALL_BYTES = 64 << 10
 _ATTEMPTS = 8
-_THREADS = 16
 
 
 class ReadError(AgentwakeError):
@@ -42,14 +41,22 @@ class File(NamedTuple):
 class Catalog:
     """The files of one moment. Compaction may delete them, but only once others hold their rows."""
 
-    def __init__(self, target: Target, tables: Iterable[Table], *, thorough: bool) -> None:
+    def __init__(
+        self, target: Target, tables: Iterable[Table], limit: int | None, *, thorough: bool
+    ) -> None:
         self.target = target
         self.files: dict[str, list[File]] = {table.name: [] for table in (*tables, SESSIONS)}
         #: The cause, by file.
         self.skipped: dict[str, str] = {}
         self.listing = _settled_listing(target)
-        with ThreadPoolExecutor(_THREADS) as pool:
-            names = sorted(self.listing)
+        # Compacted files, and then the others in order of writing.
+        found = sorted(
+            filter(_NAME.fullmatch, self.listing),
+            key=lambda name: (name.startswith(HOSTS), name.rpartition("/")[2]),
+        )
+        names = found[:limit]
+        self.has_more = len(names) < len(found)
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
             opened = pool.map(partial(self._open, thorough), names)
             for name, outcome in zip(names, opened, strict=True):
                 if isinstance(outcome, str):
@@ -66,13 +73,12 @@ class Catalog:
 
     def _open(self, thorough: bool, name: str) -> tuple[str, File] | str | None:
         """Its table and the file; or why it cannot be used; or `None` if it is not wanted."""
-        if not (match := _NAME.fullmatch(name)):
+        version, folder = _NAME.findall(name)[0]
+        if int(version) > VERSION:
+            return f"it has schema version {version}, from a newer agentwake"
+        if folder not in self.files:
             return None
-        if int(match[1]) > VERSION:
-            return f"it has schema version {match[1]}, from a newer agentwake"
-        if match[2] not in self.files:
-            return None
-        info, table = self.listing[name], _TABLES[match[2]]
+        info, table = self.listing[name], _TABLES[folder]
         try:
             if not info.size:
                 return "it is damaged (empty)"
@@ -101,17 +107,20 @@ class Catalog:
 
 
 def with_catalog(
-    target: Target, tables: Iterable[Table], work: Callable[[Catalog], Result]
+    target: Target,
+    tables: Iterable[Table],
+    work: Callable[[Catalog], Result],
+    limit: int | None = None,
 ) -> tuple[Result, dict[str, str]]:
     """Do some work on these tables' files, and again if a file vanished or proved damaged.
 
-    Returns its result, and the cause for each file that was left out.
+    `limit` is the most files to take. Returns the result, and why each unusable file was left out.
     """
     thorough = False
     for _ in range(_ATTEMPTS):
         catalog = None
         try:
-            catalog = Catalog(target, tables, thorough=thorough)
+            catalog = Catalog(target, tables, limit, thorough=thorough)
             return work(catalog), catalog.skipped
         except ReadError as error:
             failure = error

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
@@ -13,6 +14,8 @@ from agentwake.fleet.target import COMPACTED, DRAFT_SUFFIX, Target
 # A merged file is built in memory. One of half this size is left as it is.
 MAX_BYTES = 32 << 20
 MAX_ROWS = 1 << 20
+# Each open file's footer takes memory too.
+FILES_PER_ROUND = 10_000
 _DRAFT_SECONDS = 86_400
 _COMMITS = """
 SELECT copy_id, max_by(valid_from, pushed_at) AS valid_from, max(pushed_at) AS pushed_at
@@ -29,39 +32,40 @@ class Compacted(Struct):
 
 def compact(target: Target) -> tuple[Compacted, dict[str, str]]:
     """What was done, and the cause for each file that could not be read and was left alone."""
-    done = Compacted()
+    done, has_more = Compacted(), True
+    skipped: dict[str, str] = {}
+    while has_more:
+        has_more, unread = with_catalog(target, TABLES, partial(_merge, done), FILES_PER_ROUND)
+        skipped |= unread
+    return done, skipped
 
-    def merge_all(catalog: Catalog) -> Compacted:
-        with DuckDB() as engine:
-            engine.attach(catalog)
-            engine.keep("commits", _COMMITS)
-            for table in TABLES:
-                for files in _groups(catalog.files[table.name]):
-                    engine.connection.register("merging", catalog.dataset(table, files))
-                    rows = engine.arrow(_surviving(table)).cast(table.schema)
-                    if len(rows):
-                        done.bytes_written += target.add(COMPACTED, table.name, rows)
-                        done.files_written += 1
-                    for file in files:
-                        target.delete(file.name)
-                    done.files_merged += len(files)
-                    done.bytes_merged += sum(file.size for file in files)
-        for name, file in catalog.listing.items():
-            if (
-                name.endswith(DRAFT_SUFFIX)
-                and file.mtime.timestamp() < time.time() - _DRAFT_SECONDS
-            ):
-                target.delete(name)
-        return done
 
-    return with_catalog(target, TABLES, merge_all)
+def _merge(done: Compacted, catalog: Catalog) -> bool:
+    """Returns whether another round could do more."""
+    target, merged_before = catalog.target, done.files_merged
+    with DuckDB() as engine:
+        engine.attach(catalog)
+        engine.keep("commits", _COMMITS)
+        for table in TABLES:
+            for files in _groups(catalog.files[table.name]):
+                engine.connection.register("merging", catalog.dataset(table, files))
+                if rows := engine.arrow(_surviving(table)).cast(table.schema):
+                    done.bytes_written += target.add(COMPACTED, table.name, rows)
+                    done.files_written += 1
+                target.delete(file.name for file in files)
+                done.files_merged += len(files)
+                done.bytes_merged += sum(file.size for file in files)
+    abandoned = time.time() - _DRAFT_SECONDS
+    drafts = (item for item in catalog.listing.items() if item[0].endswith(DRAFT_SUFFIX))
+    target.delete(name for name, file in drafts if file.mtime.timestamp() < abandoned)
+    return catalog.has_more and done.files_merged > merged_before
 
 
 def _groups(files: list[File]) -> Iterator[list[File]]:
-    """Small files in order of writing, so that a merged one covers a short time."""
+    """Small files, kept in order so that a merged one covers a short time."""
     group: list[File] = []
     load = 0.0
-    for file in sorted(files, key=lambda file: file.name.rpartition("/")[2]):
+    for file in files:
         if (share := _share(file)) >= 0.5:
             continue
         if load + share > 1:

@@ -4,7 +4,8 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
@@ -19,6 +20,7 @@ from agentwake.fleet.schema import VERSION
 
 HOSTS, COMPACTED = "hosts", "compacted"
 DRAFT_SUFFIX = ".draft"
+REQUESTS_AT_ONCE = 16
 
 _ROWS_PER_GROUP = 128 << 10
 _CREDENTIALS = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
@@ -84,9 +86,13 @@ class Target(ABC):
             found = self.filesystem.get_file_info(selector)
         return {file.path[len(self.root) + 1 :]: file for file in found if file.is_file}
 
-    def delete(self, name: str) -> None:
-        with self.explained("delete from"), suppress(FileNotFoundError):
-            self.filesystem.delete_file(self.path(name))
+    def delete(self, names: Iterable[str]) -> None:
+        def delete_one(name: str) -> None:
+            with suppress(FileNotFoundError):
+                self.filesystem.delete_file(self.path(name))
+
+        with self.explained("delete from"), ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+            tuple(pool.map(delete_one, names))
 
     @abstractmethod
     def check_exists(self) -> None:
@@ -140,6 +146,7 @@ class Bucket(Target):
         filesystem = fs.S3FileSystem(
             endpoint_override=self._endpoint and self._endpoint.rstrip("/"),
             region=region or ("us-east-1" if self._endpoint else None),
+            tls_ca_file_path=variable("AWS_CA_BUNDLE"),
             connect_timeout=10,
             request_timeout=60,
             # A small file then takes one request instead of three.
