@@ -158,3 +158,43 @@ def test_the_variable_replaces_the_home(home, chat, monkeypatch, agentwake):
     chat(user("1", "Hi"))
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home))
     assert agentwake("usage", "--json").json["totals"]["user_messages"] == 1
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_a_later_refusal_writes_every_earlier_prompt_again(home, chat, is_listed):
+    def at(seconds, *rows):
+        return [row | {"timestamp": f"2026-03-02T09:00:{seconds:06.3f}Z"} for row in rows]
+
+    copies = [
+        user("c1", "<session_context>linux</session_context>", "One"),
+        gemini("c2", model=None, tokens=None),
+        user("c3", "Two"),
+    ]
+    chat(
+        *at(1, user("u1", "One"), gemini("g1"), user("u2", "Two"), gemini("g2")),
+        *at(5, *copies),
+        {"$set": {"messages": copies if is_listed else []}},
+        *at(5.1 if is_listed else 9, user("u3", "Two")),
+    )
+    assert prompts_in(home) == ["One", "Two", "Two"]
+
+
+def test_a_result_written_as_text_is_no_prompt(home, chat):
+    chat(user("1", content="[Function Response: read_many_files]--- a.py ---"), user("2", "Hi"))
+    assert prompts_in(home) == ["Hi"]
+
+
+def test_a_subagents_chat_can_be_a_document(home, chat, folder):
+    chat(user("u", "Hi"))
+    child = header("a", kind="subagent", messages=[user("u", "Task"), gemini("g")])
+    write_json(folder / f"chats/{SESSION}/a.json", child)
+    assert [(r.session, r.thread) for r in events_in(home, Response)] == [(SESSION, "a")]
+
+
+def test_a_logged_shell_command_is_no_prompt(home, folder):
+    typed = ["git log", "Explain it"]
+    log = [{"sessionId": SESSION, "messageId": n, "message": text} for n, text in enumerate(typed)]
+    write_json(folder / "logs.json", log)
+    (folder / "shell_history").write_text("ls\ngit log")
+    assert prompts_in(home) == ["Explain it"]
+    assert [step.command for step in events_in(home, ToolStep)] == ["git log"]

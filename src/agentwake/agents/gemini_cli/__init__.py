@@ -25,7 +25,8 @@ class GeminiCli(Agent):
 
     def sources(self, root: str, finder: Finder) -> Iterator[Source]:
         for path in finder.paths(root, "*/chats/*"):
-            chats = [finder.file(path)] if _CHAT.search(path) else finder.walk(path, ".jsonl")
+            is_chat = _CHAT.search(path)
+            chats = [finder.file(path)] if is_chat else finder.walk(path, ".json", ".jsonl")
             yield from (chat.ranked(1) for chat in chats if chat)
         yield from finder.files(root, "*/logs.json")
 

@@ -8,20 +8,34 @@ from msgspec import Struct
 from agentwake.agents.decoding import head_of, text_of
 from agentwake.agents.gemini_cli.calls import call_of, outcome_of, output_of
 from agentwake.agents.gemini_cli.projects import folder_with_hash, recorded_project, workspace_in
-from agentwake.agents.gemini_cli.prompts import text_in, user_events
+from agentwake.agents.gemini_cli.prompts import opens_replay, text_in, user_events
 from agentwake.agents.gemini_cli.rows import ROW, Call, Changes, Row, is_row
 from agentwake.agents.homes import printable
 from agentwake.agents.reading import Reading
 from agentwake.agents.times import from_iso
-from agentwake.model import AnyEvent, Error, Message, Response, SessionFacts, Tokens, ToolResult
+from agentwake.model import (
+    SECOND,
+    AnyEvent,
+    Error,
+    Message,
+    Response,
+    SessionFacts,
+    Tokens,
+    ToolResult,
+)
 
 Events = Iterator[AnyEvent]
+
+# Copies follow one another far sooner than this, and a new prompt far later.
+_REPLAY_GAP = SECOND // 2
 
 
 class State(Struct):
     has_header: bool = False
     has_project: bool = False
     project_hash: str | None = None
+    #: The time of the latest copy, while the conversation is being written again.
+    replayed: int | None = None
 
 
 class Chat:
@@ -69,6 +83,8 @@ class Chat:
 
     def changes(self, changes: Changes) -> Events:
         yield from self._title(changes.summary)
+        if changes.messages:
+            self.state.replayed = None
         for message in changes.messages:
             opening = head_of(message.content, 40)
             if b"<session_context>" in opening and not self.state.has_project:
@@ -79,6 +95,8 @@ class Chat:
 
     def message(self, row: Row) -> Events:
         key, time = self._key(row.id), from_iso(row.timestamp)
+        if self._is_replayed(row, time):
+            return
         if row.type == "user":
             if not self.state.has_project:
                 yield from self._project(workspace_in(text_in(row.content)))
@@ -136,6 +154,14 @@ class Chat:
         if outcome := outcome_of(call):
             output = output_of(call) if self.content else None
             yield ToolResult(key, from_iso(call.timestamp), outcome, output)
+
+    def _is_replayed(self, row: Row, time: int | None) -> bool:
+        """After a refusal, all earlier messages are written again at once, under new ids."""
+        previous = self.state.replayed
+        is_copy = bool(time and previous and 0 <= time - previous < _REPLAY_GAP and not row.model)
+        goes_on = is_copy or (row.type == "user" and opens_replay(row))
+        self.state.replayed = time if goes_on else None
+        return is_copy
 
     def _document(self) -> Iterator[Row]:
         header = self.reading.document(ROW)

@@ -8,11 +8,13 @@ from agentwake.agents.gemini_cli.rows import Content, Part, Row, parts_of
 from agentwake.model import AnyEvent, Message, ToolStep
 
 _INJECTED = (
-    # After a refusal the last prompt is written again behind this, so none of it is new.
+    # After a refusal the first prompt is written again behind this, so none of it is new.
     "<session_context>",
     "<hook_context>",
     "<state_snapshot>",
     "System: Please continue.",
+    # In 2025 a result that came with text, such as files' contents, was written as text.
+    "[Function Response: ",
     # Older releases write the built-in sub-agents' tasks into the parent's file, unmarked.
     "Your task is to do a deep investigation of the codebase",
     "Your task is to answer the following question about Gemini CLI",
@@ -41,6 +43,11 @@ def user_events(row: Row, key: str, time: int | None, *, is_task: bool) -> Itera
         yield Message(key, time, "user", text_in(row.display_content) or prompt.rstrip("\n"))
         for context in added:
             yield Message(f"{key}:context", time, "system", context)
+
+
+def opens_replay(row: Row) -> bool:
+    """The opening context with the first prompt joined to it, as only a copy has them."""
+    return len(parts_of(row.content)) > 1 and text_in(row.content).startswith("<session_context>")
 
 
 def text_in(content: Content) -> str:

@@ -11,7 +11,7 @@ from agentwake.agents.decoding import ABSENT, text_of
 from agentwake.agents.gemini_cli.projects import recorded_project
 from agentwake.agents.reading import Reading
 from agentwake.agents.times import from_iso
-from agentwake.model import AnyEvent, Message, SessionFacts
+from agentwake.model import AnyEvent, Message, SessionFacts, ToolStep
 
 # Not a path, which has a second slash or a dot.
 _SLASH_COMMAND = re.compile(r"/[\w:?-]+(?:\s|$)")
@@ -35,6 +35,7 @@ def read_typed_log(reading: Reading) -> Iterator[AnyEvent]:
     # A chat's name ends in the start of its session's id.
     chats = reading.listing(str(folder), "chats/session-*.json*")
     with_chat = {PurePath(chat).name.partition(".")[0][-8:] for chat in chats}
+    own_commands = _own_commands(reading, folder)
     for raw in reading.document(LOG):
         entry = reading.record(raw, ENTRY)
         if entry is None or entry.session_id[:8] in with_chat:
@@ -47,7 +48,18 @@ def read_typed_log(reading: Reading) -> Iterator[AnyEvent]:
         key = f"{entry.session_id}:typed:{entry.message_id}:{time}"
         if entry.type != "user":
             yield reading.unknown(entry.type, time)
+        elif text in own_commands:
+            yield ToolStep(key, time, "shell", command=text)
         elif _SLASH_COMMAND.match(text):
             yield SessionFacts(key, time, "bookkeeping", text=text)
         elif text:
             yield Message(key, time, "user", text)
+
+
+def _own_commands(reading: Reading, folder: PurePath) -> set[str]:
+    """The log has `!` commands without the `!`, so only their own history tells them apart."""
+    try:
+        history = reading.contents(str(folder / "shell_history"))
+    except OSError:
+        return set()
+    return set(history.decode("utf-8-sig", "replace").splitlines()) - {""}
