@@ -121,6 +121,8 @@ def test_outcomes_in_a_session(home, result, outcome):
     [
         (CLINE, "anthropic", 0, 100),
         (CLINE, "openai", 0, 40),
+        (CLINE, "xai", 0, 40),
+        (CLINE, "openrouter", 0, 100),
         (f"{ROO}/tasks/a", "anthropic", 0, 40),
         (f"{ROO}/tasks/a", "anthropic", -200, 100),
         (f"{ROO}/tasks/a", "openai", -200, 40),
@@ -155,12 +157,54 @@ def test_rewound_requests_count_once(home, totals, seen_before):
     assert totals("input_tokens", "output_tokens") == (3210, 15)
 
 
-def test_a_request_seen_while_it_streams_counts_once(home, totals):
-    shown, history = [say(0, "task", "Hello"), request(1)], [sent("user", "<task>Hello</task>")]
-    write_task(home / CLINE, [*shown, say(2, "text", "H", partial=True)], history)
-    assert totals("assistant_messages", "input_tokens") == (0, 10)
-    write_task(home / CLINE, shown, [*history, sent("assistant", "Hi", ts=START + 9000)])
+@pytest.mark.parametrize("history", [None, [sent("user", "<task>Hello</task>")]])
+def test_a_request_counts_once_its_stream_has_ended(home, totals, history):
+    task, output = say(0, "task", "Hi"), [say(2, "reasoning", "Hm"), say(3, "text", partial=True)]
+    write_task(home / CLINE, [task, request(1, tokensOut=1), *output], history)
+    assert totals("assistant_messages", "input_tokens") == (0, None)
+    write_task(home / CLINE, [task, request(1), *output], history)
     assert totals("assistant_messages", "input_tokens") == (1, 10)
+
+
+def test_a_reply_with_no_usage_is_a_response(home, totals):
+    write_task(home / CLINE, [say(1, "api_req_started", {}), say(2, "text", "Hi")])
+    assert totals("assistant_messages", "input_tokens") == (1, None)
+
+
+def test_a_final_answer_stands_though_the_exit_cancelled_its_request(home, totals):
+    cancelled = request(1, cancelReason="user_cancelled")
+    write_task(home / CLINE, [cancelled, say(2, "completion_result", "Done")])
+    assert totals("assistant_messages", "tool_calls", "input_tokens") == (1, 1, 10)
+
+
+def test_a_command_to_compact_is_no_prompt(home):
+    later = [say(2, "user_feedback", "/smol"), request(3), say(4, "user_feedback", "/deploy.md")]
+    write_task(home / CLINE, [say(0, "task", "Hello"), request(1), *later])
+    assert prompts_in(home) == ["Hello", "/deploy.md"]
+
+
+def test_a_forked_session_leaves_its_copies_with_the_original(home, totals):
+    sessions = home / ".cline/data/sessions"
+    messages = [
+        sent("user", "<user_input>Hello</user_input>", id="msg_question", ts=START),
+        sent("assistant", "Hi", id="msg_response", ts=START + 1, metrics={"inputTokens": 10}),
+    ]
+    for name in ("2_original", "1_fork"):
+        write_session(sessions / name, messages)
+    manifest = {"metadata": {"fork": {"forkedFromSessionId": "2_original"}}}
+    write_json(sessions / "1_fork/1_fork.json", manifest)
+    assert totals(*COUNTS) == (2, 1, 1, 10)
+    assert read_home(home)[0]["2_original"].totals.input_tokens == 10
+
+
+def test_a_session_that_carries_on_a_task_keeps_its_prompts(home):
+    write_task(home / CLINE)
+    approved = "The user approved switching to act mode. Continue with the approved plan now."
+    later = [sent("user", f"<user_input>{text}</user_input>") for text in ("Plan", approved)]
+    attached = '<file_content path="a.xml">\n<answer>42</answer>\n</file_content>'
+    messages = [sent("user", "<task>\nHello\n</task>", attached), sent("assistant", "Hi"), *later]
+    write_session(home / CLINE.replace("tasks", "sessions"), messages)
+    assert prompts_in(home) == ["Hello", "Plan"]
 
 
 def test_broken_requests_and_subagents_add_tokens_but_no_response(home, totals):

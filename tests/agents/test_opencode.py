@@ -105,6 +105,37 @@ def test_a_fork_leaves_its_copies_with_the_original(path, home, totals, v2):
     assert totals(*COUNTS) == (2, 3, 4, 1102)
 
 
+@pytest.mark.parametrize("v2", [False, True])
+def test_sessions_that_keep_time_with_each_other_all_count(path, totals, v2):
+    for name in ("ses_a", "ses_b"):
+        OpencodeSession(path, name, v2=v2).prompt(f"Mend {name}").answer()
+    assert totals(*COUNTS) == (2, 2, 2, 20)
+
+
+def test_a_fork_in_the_new_tables_of_a_session_in_the_old(path, totals):
+    texts = [{"type": "text", "text": text} for text in ("One", "Two\n")]
+    added = {"type": "text", "text": "A file", "synthetic": True}
+    OpencodeSession(path).add("user", *texts, added).answer()
+    fork = OpencodeSession(path, "ses_fork", v2=True, time_created=START + 60_000)
+    fork.prompt("One\n\nTwo").answer()
+    assert totals(*COUNTS) == (2, 1, 1, 10)
+
+
+def test_a_subagent_that_opens_with_its_parents_history_adds_only_its_own(path, totals):
+    OpencodeSession(path, v2=True).prompt().answer()
+    child = OpencodeSession(path, "ses_a", v2=True, parent_id="ses_one", time_created=START + 2500)
+    child.prompt().answer().prompt("A task").answer(input=100)
+    assert totals(*COUNTS) == (1, 1, 2, 110)
+
+
+@pytest.mark.parametrize(("overflow", "prompts"), [(True, 2), (False, 3)])
+def test_a_prompt_that_is_replayed_after_an_overflow_counts_once(path, totals, overflow, prompts):
+    session = OpencodeSession(path).prompt("Hello")
+    session.add("user", {"type": "compaction", "overflow": overflow}).answer()
+    session.prompt("Hello").answer().prompt("Hello")
+    assert totals(*COUNTS) == (1, prompts, 2, 20)
+
+
 def test_subagents_that_run_side_by_side_all_count(path, home, totals):
     task = tool("task", {"subagent_type": "explore"}, metadata={"sessionId": "ses_a"})
     OpencodeSession(path).prompt().answer(task)

@@ -65,6 +65,16 @@ def test_a_request_that_was_undone_still_counts(home):
     assert prompts_in(home) == ["Prompt 1", "Prompt 2", "Prompt 3"]
 
 
+def test_changes_fill_places_that_are_still_empty(home, totals):
+    changes = [
+        {"kind": 0, "v": document(request(1, result=None, response=None))},
+        {"kind": 2, "k": ["requests", 0, "response"], "v": [{"value": "Done."}]},
+        {"kind": 1, "k": ["requests", 1], "v": request(2)},
+    ]
+    write_lines(home / CHATS / "chat.jsonl", changes)
+    assert totals("user_messages", "assistant_messages") == (2, 2)
+
+
 def test_a_change_that_does_not_fit_costs_only_itself(home, agentwake):
     changes = [
         {"kind": 0, "v": document(request(1))},

@@ -66,6 +66,19 @@ def test_prompts_outlive_their_tasks_and_count_once(home, totals):
     assert (prompts_in(home), read_home(home)[0]["a"].model) == (["Hello"], None)
 
 
+def test_columns_that_a_release_lacks_are_done_without(home, totals):
+    converse(home / LINUX, "a", PROMPT, REPLY)
+    query = [{"Query": {"text": "Hello"}}]
+    insert(home / LINUX, "ai_queries", exchange_id="e", conversation_id="b", input=query)
+    for table, column in [
+        ("agent_conversations", "last_modified_at"),
+        ("agent_tasks", "last_modified_at"),
+        *(("ai_queries", name) for name in ("working_directory", "output_status", "model_id")),
+    ]:
+        execute(home / LINUX, f"ALTER TABLE {table} DROP COLUMN {column}")
+    assert totals(*COUNTS) == (2, 2, 1, 0)
+
+
 def test_a_fork_leaves_its_copies_with_the_original(home):
     converse(home / LINUX, "z", PROMPT, REPLY, server_conversation_token="t")
     converse(home / LINUX, "a", PROMPT, REPLY, PROMPT, forked_from_server_conversation_token="t")

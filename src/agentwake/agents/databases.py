@@ -91,6 +91,12 @@ def known_tables(connection: apsw.Connection, *names: str) -> list[str]:
     return [name for name in names if name in present]
 
 
+def columns(connection: apsw.Connection, table: str, *names: str) -> str:
+    """The columns as a query lists them, with `NULL` for each that this release lacks."""
+    present = {row[1] for row in connection.execute(f"PRAGMA table_info({table})")}
+    return ", ".join(name if name in present else "NULL" for name in names)
+
+
 def named_rows(connection: apsw.Connection, query: str, *values: str) -> list[dict[str, Any]]:
     """Rows by column name, for tables whose columns come and go."""
     cursor = connection.execute(query, values)

@@ -1,8 +1,26 @@
 """Turning an agent's ids into keys that no unrelated event shares."""
 
+from collections import Counter
+
 _SHORTEST_RANDOM_ID = 20
 
 
+def is_random(id: str) -> bool:
+    """Gateways hand out ids such as `call_0` and `functions.exec_command:3` again and again."""
+    return len(id) >= _SHORTEST_RANDOM_ID and ":" not in id
+
+
 def key_of(id: str, scope: str) -> str:
-    """A random id as it is, so that a copy keeps it. A short one counts only within its scope."""
-    return id if len(id) >= _SHORTEST_RANDOM_ID else f"{scope}:{id}"
+    """A random id as it is, so that a copy keeps it. Any other counts only within its scope."""
+    return id if is_random(id) else f"{scope}:{id}"
+
+
+class Repeats:
+    """Tells apart the events of one source that would have the same key."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def unique(self, key: str) -> str:
+        self._counts[key] += 1
+        return key if self._counts[key] == 1 else f"{key}#{self._counts[key]}"

@@ -41,6 +41,12 @@ def describe(call: Call, arguments: Any) -> Call:
     return call
 
 
+def describe_wrapped(call: Call, arguments: Any, inner: Any) -> Call:
+    """For a tool that calls an MCP tool: the paths and URL are in the `inner` arguments."""
+    describe(call, inner).arguments = arguments
+    return call
+
+
 def _command(fields: dict[str, Any], name: str) -> str | None:
     value = fields.get(name)
     if name == "commands" and isinstance(value, list):

@@ -29,9 +29,9 @@ class ClaudeDesktop(Agent):
                     yield from _session_sources(folder, finder)
 
     def read(self, reading: Reading) -> Iterator[AnyEvent]:
-        from agentwake.agents.claude_desktop.session import read_session
+        from agentwake.agents.claude_desktop.session import events
 
-        return read_session(reading)
+        return events(reading)
 
 
 def _session_sources(folder: str, finder: Finder) -> Iterator[Source]:

@@ -23,7 +23,7 @@ class Metadata(Struct, rename="camel"):
 METADATA = Decoder(Metadata)
 
 
-def read_session(reading: Reading) -> Iterator[AnyEvent]:
+def events(reading: Reading) -> Iterator[AnyEvent]:
     path = PurePath(reading.source.path)
     is_audit = path.name == "audit.jsonl" and path.parent.name.startswith("local_")
     folder = path.parent if is_audit else _session_folder(path)

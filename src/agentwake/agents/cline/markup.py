@@ -8,7 +8,12 @@ from agentwake.agents.cline.blocks import ACTIONS, Block
 from agentwake.agents.decoding import text_of
 from agentwake.model import Outcome
 
-_TOOL = re.compile(f"<({'|'.join(ACTIONS)})>")
+_OTHER_TOOLS = (
+    "attempt_completion|ask_followup_question|plan_mode_respond|act_mode_respond|condense|"
+    "summarize_task|report_bug|load_mcp_documentation|use_skill|generate_explanation|switch_mode|"
+    "fetch_instructions|update_todo_list|run_slash_command|generate_image"
+)
+_TOOL = re.compile(f"<({'|'.join(ACTIONS)}|{_OTHER_TOOLS})>")
 _TAG = re.compile(r"<(\w{1,40})>")
 _PATH = re.compile(r"<path>([^<]+)</path>")
 _RESULT = re.compile(r"\[\w+(?:\]| .{,4000}?\]) Result:\s*", re.DOTALL)

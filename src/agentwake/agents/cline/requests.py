@@ -2,12 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from agentwake.agents.cline.shown import BILL, Bill, Row
+from agentwake.agents.cline.shown import OUTPUT_KINDS, Bill, Row, shown_call
 from agentwake.agents.decoding import DECODE_ERRORS, decode
 from agentwake.model import Origin
 
@@ -24,19 +23,26 @@ class Request(Struct):
 
     row: Row | None = None
     origin: Origin | None = None
-    bill: Bill | None = None
+    bill: Bill = field(default_factory=Bill)
     shown: list[tuple[Row, Origin | None]] = []
     #: From the API history: the reply, then the messages with its results.
     sent: list[Raw] = []
 
+    def output(self) -> list[Row]:
+        return [row for row, _ in self.shown if row.kind in OUTPUT_KINDS]
+
+    def has_ended_well(self, *, has_reply: bool) -> bool:
+        """The command line can exit, and so cancel, between the final answer and its saving."""
+        output = self.output()
+        calls = [row.kind for row in output if shown_call(row)]
+        if self.bill.cancel_reason:
+            return "completion_result" in calls
+        has_spoken = any(row.kind == "text" and not row.partial for row in output[-1:])
+        # A stream starts with one output token as a placeholder.
+        return has_reply or has_spoken or bool(calls) or (self.bill.tokens_out or 0) > 1
+
 
 _HEADING = Decoder(Heading)
-
-
-def bill_of(row: Row) -> Bill | None:
-    with suppress(*DECODE_ERRORS):
-        return decode(row.text or "{}", BILL)
-    return None
 
 
 def assign_replies(requests: list[Request], history: list[Raw]) -> None:
@@ -45,7 +51,7 @@ def assign_replies(requests: list[Request], history: list[Raw]) -> None:
     times = [row.ts for row in rows]
     places = [row.conversation_history_index for row in rows[1:]]
     starts = [-1, *(place for place in places if place is not None)]
-    billed = (r for r in requests if r.bill and (r.bill.tokens_in or r.bill.tokens_out))
+    billed = (r for r in requests if r.bill.tokens_in or r.bill.tokens_out)
     in_turn = iter(list(billed) or requests[1:])
     request = requests[0]
     for place, (heading, message) in enumerate(_headed(history)):

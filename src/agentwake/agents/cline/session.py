@@ -9,12 +9,13 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
+from agentwake.agents.cline import markup
 from agentwake.agents.cline.blocks import ApiMessage, Block, call_of, tokens_of
 from agentwake.agents.cline.sources import MESSAGES_SUFFIX, manifest_of
 from agentwake.agents.decoding import parsed, text_of, value_of
 from agentwake.agents.homes import printable
+from agentwake.agents.keys import Repeats
 from agentwake.agents.reading import Reading
-from agentwake.agents.repeats import Repeats
 from agentwake.agents.times import from_iso, from_millis
 from agentwake.model import AnyEvent, Error, Message, Outcome, Response, SessionFacts, ToolResult
 
@@ -23,6 +24,8 @@ Events = Iterator[AnyEvent]
 _TYPED = re.compile(r"<(user_input|user_command)\b[^>]*>")
 _LEADING_NOTICE = re.compile(r"\s*<mode_notice>.*?</mode_notice>\s*", re.DOTALL)
 _REFUSAL = "This tool call was rejected by the user"
+#: Cline sends this as a prompt when a plan is approved.
+_CONTINUATION = "The user approved switching to act mode. Continue with the approved plan now."
 _RANDOM_ID_LENGTH = 12
 
 
@@ -31,8 +34,13 @@ class Git(Struct):
     branch: str | None = None
 
 
+class Fork(Struct, rename="camel"):
+    forked_from_session_id: str | None = None
+
+
 class Details(Struct, rename="camel"):
     git: Git = field(default_factory=Git)
+    fork: Fork = field(default_factory=Fork)
     title: str | None = None
     display_only: bool | None = None
 
@@ -120,6 +128,7 @@ class SessionFile:
             repository=manifest.metadata.git.url,
             agent_version=document.origin.version,
             model=manifest.model,
+            forked_from=manifest.metadata.fork.forked_from_session_id,
         )
         if title := manifest.metadata.title:
             yield SessionFacts(reading.key("title"), None, "title", text=title)
@@ -174,10 +183,14 @@ class SessionFile:
 
 def _prompt(text: str) -> str | None:
     text = _without_notice(text).strip()
-    if (opening := _TYPED.match(text)) is None:
+    if text.startswith("<file_content"):
         return None
+    if (opening := _TYPED.match(text)) is None:
+        # A session that carries on a task folder opens with its messages, in their own tags.
+        return next(markup.typed_in([Block("text", text)]), None)
     typed, closed, rest = text[opening.end() :].rpartition(f"</{opening[1]}>")
-    return _without_notice(typed if closed else rest)
+    prompt = _without_notice(typed if closed else rest)
+    return None if prompt == _CONTINUATION else prompt
 
 
 def _without_notice(text: str) -> str:

@@ -37,6 +37,8 @@ _SHOWN_TOOLS = {
     "listFilesRecursive": "list_files",
     "searchFiles": "search_files",
 }
+#: Cline passes these providers' input on as it came, with the cache in it.
+_WITH_CACHE = ("openai", "litellm", "requesty", "xai", "zai", "qwen", "fireworks", "lmstudio")
 # Until November 2025, Roo Code left the cache out of Anthropic's input.
 _ROO_ALWAYS_INCLUDES_CACHE = 1_761_955_200_000
 
@@ -81,7 +83,7 @@ class Bill(Struct, rename="camel"):
         if is_roo:
             with_cache = self.api_protocol != "anthropic" or row.ts >= _ROO_ALWAYS_INCLUDES_CACHE
         else:
-            with_cache = provider == "openai"
+            with_cache = provider in _WITH_CACHE
         return tokens_of(*counts, with_cache=with_cache) if any(counts) else Tokens()
 
 

@@ -12,13 +12,13 @@ from msgspec.json import Decoder
 from agentwake.agents.cline import markup, shown
 from agentwake.agents.cline.blocks import ApiMessage, call_of
 from agentwake.agents.cline.index import Entry, cline_entry, metadata_of, roo_entry
-from agentwake.agents.cline.requests import Request, assign_replies, bill_of
+from agentwake.agents.cline.requests import Request, assign_replies
 from agentwake.agents.cline.shown import Bill, Row
 from agentwake.agents.cline.sources import SENT_FILE
-from agentwake.agents.decoding import text_of, value_of
+from agentwake.agents.decoding import DECODE_ERRORS, decode, text_of, value_of
 from agentwake.agents.homes import printable
+from agentwake.agents.keys import Repeats
 from agentwake.agents.reading import Reading
-from agentwake.agents.repeats import Repeats
 from agentwake.agents.times import from_millis
 from agentwake.agents.tokens import added
 from agentwake.model import (
@@ -43,6 +43,7 @@ SPOKEN = {
     "plan_mode_respond": "response",
     "ask_followup_question": "question",
 }
+COMPACTING_COMMANDS = ("/smol", "/compact")
 RECORDS, MESSAGE = Decoder(list[Raw]), Decoder(ApiMessage)
 
 
@@ -104,7 +105,7 @@ class Task:
         ends = [request.row.ts for request in requests if request.row]
         for request, end in zip(requests, [*ends, inf], strict=True):
             if request.row:
-                yield from self._request(request, request.row, end, has_history=bool(history))
+                yield from self._request(request, request.row, end)
             else:
                 yield from self._opening(request)
             for row, origin in request.shown:
@@ -132,16 +133,13 @@ class Task:
         for message in filter(None, map(self._message, request.sent)):
             yield from self._environment("".join(block.text for block in message.blocks))
 
-    def _request(self, request: Request, row: Row, end: float, *, has_history: bool) -> Events:
-        key, started = self._key(row), from_millis(row.ts)
-        bill = request.bill or Bill()
+    def _request(self, request: Request, row: Row, end: float) -> Events:
+        key, started, bill = self._key(row), from_millis(row.ts), request.bill
         # The model is noted a moment before or after its request's row.
         noted = min(row.ts + 1000, end)
         self._use_model(row.model_info.model_id, row.model_info.provider_id, noted)
         yield from _placed(self._environment(bill.request), request.origin)
-        tokens = self._billed(row, bill)
-        output = [r for r, _ in request.shown if r.kind in shown.OUTPUT_KINDS and not r.partial]
-        time = from_millis(output[0].ts) if output else started
+        time = next((from_millis(first.ts) for first in request.output()), started)
         messages = map(self._message, request.sent)
         if reply := next(messages, None):
             self.model = reply.model_info.model_id or self.model
@@ -149,17 +147,14 @@ class Task:
             yield from self._reply(reply, key, time)
         else:
             yield from self._shown_reply(request, key)
-        is_answered = reply or output or (tokens != Tokens() and not has_history)
-        if bill.cancel_reason:
+        if request.has_ended_well(has_reply=reply is not None):
+            response = Response(key, time, self.model, self._billed(row, bill), bill.cost or None)
+            response.started, response.origin = started, request.origin
+            yield response
+        elif bill.cancel_reason:
+            self.has_loose_usage |= self._billed(row, bill) != Tokens()
             kind = "aborted" if bill.cancel_reason == "user_cancelled" else "api_error"
             yield Error(key, time, kind, bill.streaming_failed_message, origin=request.origin)
-        if is_answered and not bill.cancel_reason:
-            cost = bill.cost or None
-            yield Response(
-                key, time, self.model, tokens, cost, None, started, origin=request.origin
-            )
-        elif tokens != Tokens():
-            self.has_loose_usage = True
         for message in filter(None, messages):
             if message.role == "assistant":
                 yield from self._reply(message, key, from_millis(message.ts) or time)
@@ -189,7 +184,8 @@ class Task:
                 yield Usage(key, time, self.model, cost=condensing.cost)
 
     def _prompt(self, key: str, time: int | None, text: str) -> Message:
-        return Message(key, time, "system" if self.reading.thread else "user", text)
+        is_typed = not self.reading.thread and text.strip() not in COMPACTING_COMMANDS
+        return Message(key, time, "user" if is_typed else "system", text)
 
     def _reply(self, message: ApiMessage, response: str, time: int | None) -> Events:
         self.open_calls = []
@@ -252,9 +248,11 @@ class Task:
         self.provider = provider or noted.model_provider_id or self.provider
 
     def _bill(self, row: Row) -> Bill:
-        if (bill := bill_of(row)) is None:
+        try:
+            return decode(row.text or "{}", shown.BILL)
+        except DECODE_ERRORS:
             self.reading.report("damaged", "invalid JSON in a request's usage")
-        return bill or Bill()
+            return Bill()
 
     def _billed(self, row: Row, bill: Bill) -> Tokens:
         tokens = bill.tokens(row, self.provider, is_roo=self.is_roo)

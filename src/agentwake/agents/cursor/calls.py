@@ -3,21 +3,22 @@
 from typing import Any
 
 from agentwake.agents.decoding import parsed, text_of
-from agentwake.agents.tools import describe, plain_path
+from agentwake.agents.tools import describe, describe_wrapped, plain_path
 from agentwake.model import Action, ToolCall
 
-_NAMES: dict[Action, str] = {
-    "shell": "Shell run_terminal_cmd run_terminal_command",
-    "read": "Read ReadFile read_file",
-    "write": "Write Edit StrReplace MultiEdit Delete ApplyPatch EditNotebook apply_patch write"
-    " edit_file search_replace delete_file",
-    "search": "Grep Glob LS rg SemanticSearch grep grep_search ripgrep_raw_search codebase_search"
-    " semantic_search_full file_search glob_file_search list_dir",
-    "fetch": "WebFetch WebSearch web_fetch web_search",
-    "mcp": "CallMcpTool CallDynamicTool FetchMcpResource",
-    "delegate": "Task Subagent task",
+ACTIONS: dict[str, Action] = {
+    **dict.fromkeys(("Shell", "run_terminal_cmd", "run_terminal_command"), "shell"),
+    **dict.fromkeys(("Read", "ReadFile", "read_file"), "read"),
+    **dict.fromkeys(("Write", "Edit", "StrReplace", "MultiEdit", "EditNotebook"), "write"),
+    **dict.fromkeys(("Delete", "ApplyPatch", "delete_file", "apply_patch"), "write"),
+    **dict.fromkeys(("write", "edit_file", "search_replace"), "write"),
+    **dict.fromkeys(("Grep", "rg", "grep", "grep_search", "ripgrep_raw_search"), "search"),
+    **dict.fromkeys(("Glob", "LS", "file_search", "glob_file_search", "list_dir"), "search"),
+    **dict.fromkeys(("SemanticSearch", "codebase_search", "semantic_search_full"), "search"),
+    **dict.fromkeys(("WebFetch", "WebSearch", "web_fetch", "web_search"), "fetch"),
+    **dict.fromkeys(("CallMcpTool", "CallDynamicTool", "FetchMcpResource"), "mcp"),
+    **dict.fromkeys(("Task", "Subagent", "task"), "delegate"),
 }
-ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
 _SERVER_NAMES = ("server", "namespace", "providerIdentifier", "serverName")
 _PATH_NAMES = ("targetFile", "relativeWorkspacePath", "target_directory", "targetDirectory")
 
@@ -28,9 +29,8 @@ def call_of(key: str, time: int | None, name: str, arguments: Any, response: str
     fields = arguments if isinstance(arguments, dict) else {}
     if action == "mcp" or name.startswith(("mcp-", "mcp_")):
         call.action, call.mcp_server = "mcp", _server(name, fields)
-        describe(call, parsed(fields.get("arguments") or fields.get("args") or fields))
-        call.arguments = arguments
-        return call
+        inner = fields.get("arguments") or fields.get("args") or fields
+        return describe_wrapped(call, arguments, parsed(inner))
     describe(call, arguments)
     if not call.paths and action in ("read", "write", "search"):
         paths = (text_of(fields.get(name)) for name in _PATH_NAMES)

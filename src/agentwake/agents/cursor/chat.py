@@ -12,10 +12,9 @@ from msgspec.json import Decoder
 from agentwake.agents.cursor.calls import call_of
 from agentwake.agents.cursor.prompts import messages, split_prompt, time_in
 from agentwake.agents.decoding import ABSENT, decode, head_of, text_of, value_of
-from agentwake.agents.keys import key_of
+from agentwake.agents.keys import Repeats, key_of
 from agentwake.agents.protobuf import Fields
 from agentwake.agents.reading import Reading
-from agentwake.agents.repeats import Repeats
 from agentwake.agents.times import from_millis
 from agentwake.model import AnyEvent, Message, Outcome, Response, SessionFacts, ToolResult
 

@@ -1,15 +1,16 @@
 """The events of one opencode session."""
 
+from binascii import crc_hqx
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from agentwake.agents.decoding import text_of, value_of
+from agentwake.agents.keys import Repeats
 from agentwake.agents.opencode.calls import call_of, error_text, inner_steps, outcome_of, output_of
 from agentwake.agents.opencode.records import MESSAGE, PART, MessageData, Part, SessionInfo, Stored
 from agentwake.agents.opencode.stores import load
 from agentwake.agents.reading import Reading
-from agentwake.agents.repeats import Repeats
 from agentwake.agents.times import from_millis
 from agentwake.agents.tools import describe
 from agentwake.model import (
@@ -47,15 +48,25 @@ KNOWN_PARTS = ("text", "reasoning", "tool", "compaction", *ATTACHED_PARTS, *BOOK
 class Current(Struct):
     """The message being read."""
 
-    key: str
+    kind: str | None
     time: int | None
     data: MessageData
     is_v2: bool
     origin: Origin | None
     parts: list[tuple[Part, Origin | None]] = []
+    key: str = ""
 
     def has(self, *types: str) -> bool:
         return any(part.type in types for part, _ in self.parts)
+
+    def texts(self, *, synthetic: bool) -> list[str]:
+        """What the person typed, or what opencode added to it."""
+        own = [text_of(self.data.text)] if self.is_v2 and not synthetic else []
+        return own + [
+            text_of(part.text) or text_of(part.prompt)
+            for part, _ in self.parts
+            if part.type in ("text", "subtask") and bool(part.synthetic) == synthetic
+        ]
 
 
 def events(reading: Reading) -> Events:
@@ -76,8 +87,8 @@ class Conversation:
         self.reading, self.info, self.id = reading, info, reading.session
         self.created = self.latest = from_millis(info.time.created)
         self.repeats = Repeats()
-        self.prompted: float | None = None
-        self.is_copy = False
+        self.turn = self.prompt = ""
+        self.is_copy = self.has_overflowed = False
         if info.parent:
             reading.session, reading.thread = info.parent, self.id
 
@@ -100,14 +111,15 @@ class Conversation:
         reading.label(kind, id=stored.id)
         self.is_copy = bool(created and self.created and created < self.created)
         time = self._time(data.time.created)
-        message = Current(self._key(stored, data), time, data, bool(stored.type), self._origin())
+        message = Current(kind, time, data, bool(stored.type), self._origin())
         for part in data.content or self._parts(stored):
             message.parts.append((part, self._origin()))
             if part.type not in KNOWN_PARTS:
                 yield reading.unknown(part.type, time)
+        message.key = self._key(stored.id, message)
         if data.path and not self.info.directory:
             yield SessionFacts(f"{self.id}:place", None, project_path=data.path.cwd)
-        for event in self._events(kind, message):
+        for event in self._events(message):
             event.origin = event.origin or message.origin
             yield event
 
@@ -117,8 +129,8 @@ class Conversation:
                 self.reading.label(part.type, id=part.id, parent_id=stored.id)
                 yield part
 
-    def _events(self, kind: str | None, message: Current) -> Events:
-        key, time, data = message.key, message.time, message.data
+    def _events(self, message: Current) -> Events:
+        kind, key, time, data = message.kind, message.key, message.time, message.data
         if kind == "user":
             yield from self._user(message)
         elif kind == "assistant":
@@ -142,20 +154,18 @@ class Conversation:
     def _user(self, message: Current) -> Events:
         key, time = message.key, message.time
         if message.has("compaction"):
+            self.has_overflowed = any(part.overflow for part, _ in message.parts)
             yield SessionFacts(key, time, "compaction")
             return
-        typed = [text_of(message.data.text)] if message.is_v2 else []
-        injected: list[str] = []
-        for part, _ in message.parts:
-            if part.type in ("text", "subtask"):
-                text = text_of(part.text) or text_of(part.prompt)
-                (injected if part.synthetic else typed).append(text)
-        if typed or message.has(*ATTACHED_PARTS):
-            self.prompted = message.data.time.created
+        if (typed := message.texts(synthetic=False)) or message.has(*ATTACHED_PARTS):
             # `opencode run` adds a line break in 1.1.
             text = "\n".join(typed).removesuffix("\n")
-            yield Message(key, time, "system" if self.reading.thread else "user", text)
-        if injected:
+            # A prompt that overflowed the context is written again after the summary.
+            is_replay = self.has_overflowed and text.startswith(self.prompt)
+            self.prompt = text
+            yield Message(key, time, "system" if self.reading.thread or is_replay else "user", text)
+        self.has_overflowed = False
+        if injected := message.texts(synthetic=True):
             yield Message(f"{key}:context", time, "system", "\n".join(injected))
 
     def _assistant(self, message: Current) -> Events:
@@ -232,16 +242,18 @@ class Conversation:
             ended = self._time(state.time.end or part.time.completed)
             yield ToolResult(key, ended, outcome, output)
 
-    def _key(self, stored: Stored, data: MessageData) -> str:
-        """A fork copies messages under new ids, so only their times tie them to the originals.
+    def _key(self, id: str, message: Current) -> str:
+        """A fork copies messages under new ids, so only times and words tie them to the originals.
 
-        Sub-agents are not forked, and those that run side by side start in the same millisecond.
+        Sub-agents keep their ids: those that run side by side can start alike in one millisecond.
         """
-        if self.reading.thread or not data.time.created:
-            return stored.id
-        kind = stored.type or data.role
-        turn = "" if kind == "user" else f":{self.prompted or 0:.0f}"
-        return self.repeats.unique(f"{kind}:{data.time.created:.0f}{turn}")
+        created = message.data.time.created
+        if not created or (self.reading.thread and not self.is_copy):
+            return id
+        if message.kind == "user" and (words := "".join(message.texts(synthetic=False)).split()):
+            # Sixteen bits tell prompts apart, and are too few to give one away.
+            self.turn = f"{created:.0f}:{crc_hqx(''.join(words).encode(), 0):04x}"
+        return self.repeats.unique(f"{self.turn}:{message.kind}:{created:.0f}")
 
     def _time(self, millis: float | None) -> int | None:
         """A copy is dated to its fork, which leaves the original as the earliest."""

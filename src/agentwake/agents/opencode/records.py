@@ -87,6 +87,7 @@ class Part(Struct):
     text: Raw = ABSENT
     prompt: Raw = ABSENT
     synthetic: bool | None = None
+    overflow: bool | None = None
     tool: str | None = None
     name: str | None = None
     call_id: str | None = field(default=None, name="callID")

@@ -41,17 +41,13 @@ class VscodeCopilot(Agent):
             yield from (part.ranked(2) for part in finder.conversations(traces, _traced_sessions))
 
     def read(self, reading: Reading) -> Iterator[AnyEvent]:
+        from agentwake.agents.vscode_copilot import chat, traces, transcript
+
         if reading.source.part:
-            from agentwake.agents.vscode_copilot.traces import read_traces
-
-            return read_traces(reading)
+            return traces.events(reading)
         if os.path.basename(os.path.dirname(reading.source.path)) == "transcripts":
-            from agentwake.agents.vscode_copilot.transcript import Transcript
-
-            return Transcript(reading).events()
-        from agentwake.agents.vscode_copilot.chat import read_chat
-
-        return read_chat(reading)
+            return transcript.Transcript(reading).events()
+        return chat.events(reading)
 
     def advice(self, finder: Finder) -> Iterator[str]:
         has_chats = finder.roots(in_editors(_CHAT_FOLDERS[0]))

@@ -45,8 +45,12 @@ def _apply(change: Change, holder: Any) -> None:
     *steps, last = "document", *change.path
     for step in steps:
         holder = holder[step]
+    if isinstance(holder, list) and last == len(holder):
+        holder.append(None)
     if change.kind == APPEND:
-        items = holder.setdefault(last, []) if isinstance(holder, dict) else holder[last]
+        items = holder[last] = (
+            holder.get(last) if isinstance(holder, dict) else holder[last]
+        ) or []
         items[len(items) if change.length is None else change.length :] = change.value or ()
     elif change.kind == DELETE and isinstance(holder, dict):
         holder.pop(last, None)

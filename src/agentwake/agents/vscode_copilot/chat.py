@@ -43,7 +43,7 @@ Events = Iterator[AnyEvent]
 _CANCELLED = 2
 
 
-def read_chat(reading: Reading) -> Events:
+def events(reading: Reading) -> Events:
     path = PurePath(reading.source.path)
     reading.session = printable(path.stem)
     if path.suffix.lower() == ".jsonl":

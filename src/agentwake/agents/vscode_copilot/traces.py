@@ -17,7 +17,7 @@ WHERE chat_session_id = ? AND operation_name = 'chat' AND start_time_ms ORDER BY
 _QUARTER_HOUR_MS = 15 * 60 * 1000
 
 
-def read_traces(reading: Reading) -> Iterator[AnyEvent]:
+def events(reading: Reading) -> Iterator[AnyEvent]:
     """As a running total, so that only what the chat itself lacks is added."""
     reading.session = reading.source.part
     with reading.database() as connection:

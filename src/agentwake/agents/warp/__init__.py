@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import apsw
 
 from agentwake.agents.agent import Agent
-from agentwake.agents.databases import known_tables
+from agentwake.agents.databases import columns, known_tables
 from agentwake.agents.finder import Finder, Source
 from agentwake.agents.reading import Reading
 from agentwake.agents.times import from_iso
@@ -17,14 +17,14 @@ from agentwake.model import AnyEvent
 QUERIES = "/queries"
 
 _BUILDS = "dev.warp.Warp-{Stable,Preview}"
-#: Each gives a conversation, a time and a mark of change.
+#: Each gives a conversation, a time and a mark of change. Not every release has `{modified}`.
 _CHANGES = {
-    "agent_conversations": """SELECT conversation_id, last_modified_at,
+    "agent_conversations": """SELECT conversation_id, {modified},
         CAST(conversation_data AS BLOB) FROM agent_conversations""",
-    "agent_tasks": """SELECT conversation_id, max(last_modified_at), sum(octet_length(task))
+    "agent_tasks": """SELECT conversation_id, max({modified}), sum(octet_length(task))
         FROM agent_tasks GROUP BY 1""",
     "ai_queries": f"""SELECT conversation_id || '{QUERIES}', max(start_ts),
-        total(octet_length(input) + length(output_status)) FROM ai_queries GROUP BY 1""",
+        total(octet_length(input)) || count(*) FROM ai_queries GROUP BY 1""",
     "ai_blocks": f"""SELECT conversation_id || '{QUERIES}', NULL, sum(octet_length(output))
         FROM ai_blocks JOIN ai_queries USING (exchange_id) GROUP BY 1""",
 }
@@ -58,7 +58,8 @@ def _list_conversations(connection: apsw.Connection) -> Iterator[tuple[str, str,
     marks: dict[str, int] = defaultdict(int)
     times: dict[str, int] = defaultdict(int)
     for table in known_tables(connection, *_CHANGES):
-        for part, time, mark in connection.execute(_CHANGES[table]):
+        query = _CHANGES[table].format(modified=columns(connection, table, "last_modified_at"))
+        for part, time, mark in connection.execute(query):
             marks[part] = zlib.crc32(f"{time} {mark}".encode(), marks[part])
             times[part] = max(times[part], from_iso(time) or 0)
     return ((part, str(mark), times[part]) for part, mark in marks.items() if part)

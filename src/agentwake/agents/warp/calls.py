@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from agentwake.agents.protobuf import Fields
-from agentwake.agents.tools import describe
+from agentwake.agents.tools import describe, describe_wrapped
 from agentwake.model import Action, Outcome, ToolCall
 
 CALL_ID, CONTEXT, _CANCELLED = 1, 11, 14
@@ -52,9 +52,8 @@ def call_of(fields: Fields, key: str, time: int | None, result: Fields | None) -
     call = ToolCall(key, time, tool.name, tool.action, call_id=fields.text(CALL_ID))
     call.mcp_server = arguments.get("server_id")
     if tool.name == "call_mcp_tool":
-        describe(call, given.inner(2).as_object())
-        call.arguments = arguments | {"arguments": call.arguments}
-        return call
+        inner = arguments["arguments"] = given.inner(2).as_object()
+        return describe_wrapped(call, arguments, inner)
     describe(call, arguments)
     # The person can edit a command before it runs.
     if result and tool.name == "run_shell_command":

@@ -7,7 +7,7 @@ import apsw
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from agentwake.agents.databases import tables
+from agentwake.agents.databases import columns, tables
 from agentwake.agents.decoding import text_of, value_of
 from agentwake.agents.keys import key_of
 from agentwake.agents.reading import Reading
@@ -37,7 +37,7 @@ ACTIONS: dict[str, Action] = {
 }
 ERRORS = {"Failed": "api_error", "Cancelled": "aborted"}
 _EXCHANGES = """
-SELECT exchange_id, start_ts, working_directory, model_id, output_status, CAST(input AS BLOB)
+SELECT exchange_id, start_ts, {details}, CAST(input AS BLOB)
 FROM ai_queries WHERE conversation_id = ? ORDER BY start_ts, rowid
 """
 _REPLIES = """
@@ -67,7 +67,9 @@ INPUTS, REPLY = Decoder(list[Raw]), Decoder(Reply)
 
 
 def load(reading: Reading, connection: apsw.Connection, conversation: str) -> Events:
-    exchanges = [Exchange(*row) for row in connection.execute(_EXCHANGES, (conversation,))]
+    details = columns(connection, "ai_queries", "working_directory", "model_id", "output_status")
+    rows = connection.execute(_EXCHANGES.format(details=details), (conversation,))
+    exchanges = [Exchange(*row) for row in rows]
     replies: dict[str, bytes] = {}
     if "ai_blocks" in tables(connection):
         replies.update(connection.execute(_REPLIES, (conversation,)))

@@ -24,9 +24,9 @@ class Windsurf(Agent):
         return finder.files(root, "*.jsonl")
 
     def read(self, reading: Reading) -> Iterator[AnyEvent]:
-        from agentwake.agents.windsurf.transcript import read_transcript
+        from agentwake.agents.windsurf.transcript import events
 
-        return read_transcript(reading)
+        return events(reading)
 
     def advice(self, finder: Finder) -> Iterator[str]:
         encrypted = _names(finder, "~/.codeium/{windsurf,windsurf-next}/cascade/*.pb")

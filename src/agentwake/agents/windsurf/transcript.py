@@ -35,7 +35,7 @@ RESULT_FIELDS = ("output", "content", "mcp_result", "total_results")
 STATUS_FIELDS = ("exit_code", "user_rejected", "acknowledgement_type")
 
 
-def read_transcript(reading: Reading) -> Iterator[AnyEvent]:
+def events(reading: Reading) -> Iterator[AnyEvent]:
     """The file is written anew after each response, so a step's place is its id."""
     reading.session = printable(PurePath(reading.source.path).stem)
     response = project = None
