@@ -242,3 +242,19 @@ def test_variables_move_the_folder(home, variable, folder, monkeypatch, agentwak
     Log(home, folder=folder).prompt("Hi").save()
     monkeypatch.setenv(variable, str(home))
     assert agentwake("usage", "--json").json["totals"]["user_messages"] == 1
+
+
+def test_a_call_that_two_chunks_name_counts_once(home):
+    log = Log(home).prompt("Go")
+    for index in (0, 1, 0, 1):
+        log.call("bash", {}, chunkIndex=index)
+    log.save()
+    assert len(events_in(home, ToolCall)) == 2
+
+
+@pytest.mark.parametrize("previous", ["small", None])
+def test_a_change_of_model_does_not_rename_earlier_responses(home, previous):
+    log = Log(home, model=None).prompt("Hi").answer(7)
+    log.add("session.model_change", newModel=MODEL, previousModel=previous)
+    log.prompt("More").answer(10).shutdown(1, 100, 10, small=(1, 40, 7)).save()
+    assert tokens_in(home) == [(140, 17)]

@@ -49,6 +49,9 @@ class ThreadState(Struct):
     #: Responses whose model the log has yet to name.
     unnamed: list[str] = []
 
+    def choose(self, model: str) -> None:
+        self.model, self.unnamed = None if model == "auto" else model, []
+
 
 class State(Struct):
     threads: dict[str, ThreadState] = {}
@@ -100,7 +103,9 @@ class EventLog:
         data = row.data
         place = data.context or data
         if chosen := data.selected_model or data.new_model:
-            self._thread().model = None if chosen == "auto" else chosen
+            # What was answered before the change must not take the new model's name.
+            yield from self._name_model(data.previous_model)
+            self._thread().choose(chosen)
         yield SessionFacts(
             key,
             time,
@@ -156,7 +161,10 @@ class EventLog:
             if text := text_of(data.content):
                 yield Message(key, time, "assistant", text, response=response)
         for index, request in enumerate(data.tool_requests or ()):
-            call = OpenCall(f"{key}:{index}", self.reading.thread, response)
+            call = self.state.calls.get(request.tool_call_id or key)
+            # Each chunk of a response can name the same call.
+            if not (call and data.chunk_index and call.response == response):
+                call = OpenCall(f"{key}:{index}", self.reading.thread, response)
             self.state.calls[request.tool_call_id or ""] = call
             name, server = request.name, request.mcp_server_name
             yield self._call(call, time, name, request.arguments, server, request.tool_call_id)
@@ -294,4 +302,4 @@ class EventLog:
         thread = self._thread()
         if model and model != "auto" and thread.unnamed:
             yield from (Response(key, None, model) for key in thread.unnamed)
-            thread.model, thread.unnamed = model, []
+            thread.choose(model)

@@ -140,11 +140,11 @@ class ShellExecution(Struct, rename="camel", gc=False):
 class Data(Context, rename="camel", gc=False):
     """`session.context_changed` holds a context's fields directly."""
 
-    session_id: str | None = None
     copilot_version: str | None = None
     context: Context | None = None
     selected_model: str | None = None
     new_model: str | None = None
+    previous_model: str | None = None
     current_model: str | None = None
     model: str | None = None
     allow_all_permissions: bool | None = None
