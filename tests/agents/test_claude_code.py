@@ -28,6 +28,15 @@ def output_by_session(home):
         ("<task-notification>done</task-notification>", []),
         ("[Request interrupted by user for tool use]", []),
         (
+            "This session is being continued from a previous conversation that ran out of context.",
+            [],
+        ),
+        (
+            '<command-message>The "pdf" skill is running</command-message>'
+            "<command-name>pdf</command-name>",
+            [],
+        ),
+        (
             "<command-message>triage</command-message><command-name>/triage</command-name>"
             "<command-args>SHOP-12</command-args>",
             ["/triage SHOP-12"],
@@ -162,3 +171,39 @@ def test_a_call_with_a_short_id_finds_its_result(home):
     session.save()
     call, result = events_in(home, ToolCall | ToolResult)
     assert call.key == result.key != "call_0"
+
+
+def test_a_row_written_late_does_not_uncover_later_ones(home):
+    session = ClaudeSession(home).prompt("Hi").answer(output=5).prompt("More").answer(output=20)
+    session.rows.append(session.rows.pop(1))
+    cost_state(session, 25).save()
+    assert output_by_session(home) == {session.id: 25}
+
+
+@pytest.mark.parametrize(
+    ("fields", "prompts"),
+    [
+        ({"commandMode": "prompt", "origin": {"kind": "human"}}, ["Also this"]),
+        ({"commandMode": "task-notification"}, []),
+        ({"origin": {"kind": "peer"}}, []),
+        ({"isMeta": True}, []),
+    ],
+)
+def test_a_queued_command_is_a_prompt_if_a_person_sent_it(home, fields, prompts):
+    queued = {"type": "queued_command", "prompt": "Also this", **fields}
+    ClaudeSession(home).add("attachment", attachment=queued).answer().save()
+    assert prompts_in(home) == prompts
+
+
+def test_what_a_tool_adds_is_no_prompt(home):
+    command = "<command-message>lint</command-message><command-name>/lint</command-name>"
+    session = ClaudeSession(home).prompt("Go").call("SlashCommand", {}).result()
+    session.prompt(command, sourceToolUseID=session.call_id).save()
+    assert prompts_in(home) == ["Go"]
+
+
+def test_a_compaction_call_that_got_no_answer_is_no_response(home):
+    came = {"isAborted": True, "usage": {"input_tokens": 0, "output_tokens": 0}}
+    session = ClaudeSession(home).prompt("Hi")
+    session.add("attachment", attachment={"type": "model_call", "came": came}).save()
+    assert events_in(home, Response) == []

@@ -6,7 +6,32 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from agentwake.agents.decoding import ABSENT
-from agentwake.model import Tokens
+from agentwake.model import FinishReason, Tokens
+
+BOOKKEEPING = frozenset(
+    {
+        "agent-name",
+        "api-request-blob",
+        "api-request-route",
+        "api-request-shape",
+        "atis-latch",
+        "call-started",
+        "file-history-delta",
+        "last-prompt",
+        "mode",
+        "permission-mode",
+        "progress",
+        "queue-operation",
+        "tools-used",
+    }
+)
+FINISH_REASONS: dict[str | None, FinishReason] = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "tool_call",
+    "max_tokens": "length",
+    "refusal": "content_filter",
+}
 
 
 class CacheCreation(Struct, gc=False):
@@ -70,8 +95,15 @@ class Attachment(Struct, rename="camel", gc=False):
     content: Raw = ABSENT
     command_mode: str | None = None
     origin: Sender | None = None
+    is_meta: bool | None = None
     sent: ApiMessage | None = None
     came: ApiMessage | None = None
+
+    @property
+    def is_typed(self) -> bool:
+        """Task notices and other agents' messages are queued in the same way as prompts."""
+        is_person = self.origin is None or self.origin.kind in (None, "human")
+        return is_person and self.command_mode in (None, "prompt") and not self.is_meta
 
 
 class ModelUsage(Struct, rename="camel", gc=False):
@@ -131,6 +163,7 @@ class Details(Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     prompt_source: str | None = None
+    source_tool_use_id: str | None = field(default=None, name="sourceToolUseID")
     origin: Sender | None = None
     forked_from: Ancestor | None = None
     tool_use_result: Raw = ABSENT
@@ -150,6 +183,16 @@ class Details(Struct, rename="camel", gc=False):
     start_time: int | None = None
     model_usage: dict[str, ModelUsage] = {}
     has_unknown_model_cost: bool | None = None
+
+    @property
+    def is_injected(self) -> bool:
+        return bool(
+            self.is_meta
+            or self.is_compact_summary
+            or self.source_tool_use_id
+            or self.prompt_source == "system"
+            or (self.origin and self.origin.kind not in (None, "human"))
+        )
 
 
 class SubagentMeta(Struct, rename="camel", gc=False):

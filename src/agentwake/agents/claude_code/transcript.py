@@ -1,38 +1,35 @@
 """The events of one Claude Code transcript."""
 
 import re
-import zlib
 from collections.abc import Callable, Iterator
-from pathlib import PurePath
 from typing import Any, ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from agentwake.agents.claude_code.prompts import split_prompt, tagged
+from agentwake.agents.claude_code import calls, threads
+from agentwake.agents.claude_code.prompts import INTERRUPTION, split_prompt, tagged
 from agentwake.agents.claude_code.rows import (
+    BOOKKEEPING,
     DETAILS,
+    FINISH_REASONS,
     ROW,
-    SUBAGENT_META,
     ApiMessage,
     Block,
     Row,
     is_row,
 )
-from agentwake.agents.decoding import head_of, text_of, value_of
-from agentwake.agents.homes import printable
+from agentwake.agents.decoding import text_of, value_of
+from agentwake.agents.keys import is_random
 from agentwake.agents.reading import Reading
 from agentwake.agents.times import from_iso
 from agentwake.agents.tools import describe, mcp_server_of
 from agentwake.model import (
     MAIN_THREAD,
-    Action,
     AnyEvent,
     Approval,
     Error,
     FactKind,
-    FinishReason,
     Message,
-    Outcome,
     Response,
     RunningTotal,
     SessionFacts,
@@ -45,14 +42,6 @@ from agentwake.model import (
 
 Events = Iterator[AnyEvent]
 
-ACTIONS: dict[str, Action] = {
-    **dict.fromkeys(("Bash", "PowerShell", "Monitor", "mcp__workspace__bash"), "shell"),
-    **dict.fromkeys(("Read", "NotebookRead"), "read"),
-    **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "write"),
-    **dict.fromkeys(("Grep", "Glob", "LS"), "search"),
-    **dict.fromkeys(("WebFetch", "WebSearch", "web_search", "web_fetch"), "fetch"),
-    **dict.fromkeys(("Agent", "Task"), "delegate"),
-}
 APPROVALS: dict[str | None, Approval] = {
     "default": "ask",
     "dontAsk": "ask",
@@ -61,59 +50,22 @@ APPROVALS: dict[str | None, Approval] = {
     "plan": "plan",
     "bypassPermissions": "bypass",
 }
-FINISH_REASONS: dict[str | None, FinishReason] = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "tool_call",
-    "max_tokens": "length",
-    "refusal": "content_filter",
-}
 SYSTEM_FACTS: dict[str | None, FactKind] = {
     "compact_boundary": "compaction",
     "turn_duration": "turn_end",
 }
-BOOKKEEPING = frozenset(
-    {
-        "agent-name",
-        "api-request-blob",
-        "api-request-route",
-        "api-request-shape",
-        "atis-latch",
-        "call-started",
-        "file-history-delta",
-        "last-prompt",
-        "mode",
-        "permission-mode",
-        "progress",
-        "queue-operation",
-        "tools-used",
-    }
-)
 INJECTED_ATTACHMENTS = ("file", "edited_text_file", "nested_memory", "hook_success")
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_SESSION_ID = re.compile(rb'"sessionId":\s*"([\w.-]+)"')
-_DENIAL = re.compile(
-    rb'(?:\[\{.{,30}"text":\s*)?"(?:<tool_use_error>)?(?:Permission (?:to use|for this)'
-    rb"|The user doesn't want to|Claude requested permissions|This command requires approval"
-    rb"|PreToolUse:|\w+ operation blocked by hook)"
-)
-_REMEMBERED_INLINE_ROWS = 200
-
-
-class Delegation(Struct, array_like=True):
-    task_checksum: int | None
-    subagent: str | None
 
 
 class State(Struct):
-    timestamp: str | None = None
+    #: The latest, which is not always the last row's.
+    timestamp: str = ""
     side_call_model: str | None = None
     #: Open calls by id, where the id alone cannot be their key.
     call_keys: dict[str, str] = {}
-    delegations: dict[str, Delegation] = {}
-    #: The thread of recent sub-agent rows in 1.0, which gives sub-agents no id.
-    inline_threads: dict[str, str] = {}
+    subagents: threads.Subagents = field(default_factory=threads.Subagents)
 
 
 class Transcript:
@@ -122,32 +74,23 @@ class Transcript:
     def __init__(self, reading: Reading, session: str | None = None) -> None:
         self.reading, self.content = reading, reading.content
         self.state = reading.resume(State)
-        self.path = PurePath(printable(reading.source.path))
         self.request_times: dict[str | None, int | None] = {}
         self.summaries: dict[str | None, str | None] = {}
         self.ancestor: str | None = None
         self.current_title: str | None = None
         self.is_renamed = False
-        stem = self.path.name.rpartition(".")[0]
-        folders = self.path.parts[:-1]
-        if "subagents" in folders[-4:]:
-            owner = folders[-2 - folders[::-1].index("subagents")]
-            self.thread = self.path.parent.name if stem == "calls.jsonl" else stem
-        else:
-            owner = stem
-            self.thread = stem if stem.startswith("agent-") else MAIN_THREAD
-        self.thread = self.thread.removeprefix("agent-")
+        owner, self.thread = threads.names_in(reading.source.path)
         # A fork's first row can keep the original's session id, so the file's name comes first.
         self.session = session or (owner if _UUID.fullmatch(owner) else None)
         if not reading.resumed:
-            reading.session = self.session or self._first_session_id() or owner
+            reading.session = self.session or threads.first_session_id(reading) or owner
             reading.thread = self.thread
 
     def events(self) -> Events:
         reading, state, handlers = self.reading, self.state, self.HANDLERS
         context = None
         if self.thread:
-            yield from self._subagent_meta()
+            yield from threads.own_start(reading)
         for row in reading.lines(ROW, is_row):
             handler = handlers.get(row.type)
             if handler is None:
@@ -162,7 +105,7 @@ class Transcript:
                 continue
             if self.content:
                 self._label(row)
-            if row.timestamp:
+            if row.timestamp and row.timestamp > state.timestamp:
                 state.timestamp = row.timestamp
             if row.session_id and not self.session:
                 reading.session = row.session_id
@@ -248,13 +191,14 @@ class Transcript:
         if attachment is None:
             return
         if attachment.type == "queued_command":
-            sender = attachment.origin and attachment.origin.kind
-            is_typed = attachment.command_mode in (None, "prompt") and sender in (None, "human")
-            yield from self._user_text(row, text_of(attachment.prompt), is_typed=is_typed)
+            yield from self._user_text(
+                row, text_of(attachment.prompt), is_typed=attachment.is_typed
+            )
         elif attachment.sent:
             self.state.side_call_model = attachment.sent.model
-        elif attachment.came and attachment.came.usage:
-            yield Response(key, time, self.state.side_call_model, attachment.came.usage.tokens())
+        elif usage := attachment.came and attachment.came.usage:
+            if usage.input_tokens or usage.output_tokens:
+                yield Response(key, time, self.state.side_call_model, usage.tokens())
         elif (
             self.content
             and attachment.type in INJECTED_ATTACHMENTS
@@ -320,18 +264,12 @@ class Transcript:
         if details.forked_from:
             yield from self._forked_from(details.forked_from.session_id)
         if thread == row.uuid:
-            yield from self._inline_start(text)
-        is_typed = is_typed and not (
-            thread
-            or details.is_meta
-            or details.is_compact_summary
-            or details.prompt_source == "system"
-            or (details.origin and details.origin.kind not in (None, "human"))
-        )
+            yield from self.state.subagents.inline_start(thread, text)
+        is_typed = is_typed and not (thread or details.is_injected)
         context, prompt = split_prompt(text) if is_typed else (text, "")
         if context.startswith("<bash-input>"):
             yield ToolStep(key, time, "shell", command=tagged(context, "bash-input"))
-        elif context.startswith("[Request interrupted by user"):
+        elif context.startswith(INTERRUPTION):
             yield Error(key, time, "aborted", context)
         elif context:
             yield Message(f"{key}:context", time, "system", context)
@@ -349,44 +287,28 @@ class Transcript:
 
     def _call(self, block: Block, time: int | None, response: str) -> ToolCall:
         name, key = block.name or "unknown", block.id or ""
-        # Gateways hand out ids such as `call_0` and `Bash:3` again in every session.
-        if len(key) < 20 or ":" in key:
+        if not is_random(key):
             self.state.call_keys[key] = key = f"{response}:{key or self.reading.line}"
         server = mcp_server_of(name)
-        action = ACTIONS.get(name) or ("mcp" if server else "other")
+        action = calls.ACTIONS.get(name) or ("mcp" if server else "other")
         call = ToolCall(key, time, name, action, None, None, (), None, server, block.id, response)
         if self.content or action == "delegate":
             describe(call, value_of(block.input))
-        if action == "delegate" and isinstance(task := call.arguments, dict):
-            checksum = _checksum(text_of(task.get("prompt")))
-            self.state.delegations[key] = Delegation(checksum, text_of(task.get("subagent_type")))
+        if action == "delegate" and isinstance(call.arguments, dict):
+            self.state.subagents.delegate(key, call.arguments)
         return call
 
     def _result(self, row: Row, block: Block) -> Events:
         call_id = block.tool_use_id or ""
         key = self.state.call_keys.pop(call_id, call_id) or self._row_key(row)
-        if delegation := self.state.delegations.pop(key, None):
-            result = value_of(self.reading.again(DETAILS).tool_use_result)
-            if isinstance(result, dict) and (child := text_of(result.get("agentId"))):
-                yield self._started(child, key, delegation.subagent, self.reading.thread)
-        outcome = self._failure(block) if block.is_error else "ok"
+        if key in self.state.subagents.delegations:
+            yield from self.state.subagents.named_in_result(key, self.reading)
+        outcome = calls.failure_of(block, self.reading.again(DETAILS)) if block.is_error else "ok"
         output = None
         if self.content:
             self._label(row, is_error=bool(block.is_error))
-            output = _without_images(value_of(block.content))
+            output = calls.output_of(block)
         yield ToolResult(key, from_iso(row.timestamp), outcome, output)
-
-    def _failure(self, block: Block) -> Outcome:
-        details = self.reading.again(DETAILS)
-        # A command that was stopped or cut off did start, whatever its result says.
-        if details.tool_call_ended in ("stopped_during_run", "end_unknown"):
-            return "failed"
-        is_denied = (
-            details.tool_denial_kind not in (None, "interrupted")
-            or (details.permission_decision and details.permission_decision.decision == "reject")
-            or _DENIAL.match(head_of(block.content))
-        )
-        return "denied" if is_denied else "failed"
 
     def _context(self, row: Row) -> SessionFacts:
         return SessionFacts(
@@ -408,51 +330,10 @@ class Transcript:
             self.ancestor = session
             yield SessionFacts(self.reading.key("fork"), None, forked_from=session)
 
-    def _subagent_meta(self) -> Events:
-        path = self.reading.source.path.removesuffix(".jsonl") + ".meta.json"
-        if meta := self.reading.side_document(SUBAGENT_META, path):
-            yield self._started(
-                self.thread, meta.tool_use_id, meta.agent_type, meta.parent_agent_id
-            )
-        elif self.thread == "model-calls" or self.thread.startswith("acompact"):
-            yield self._started(self.thread, None, "compaction", None)
-
-    def _started(
-        self, thread: str, call: str | None, subagent: str | None, parent: str | None
-    ) -> SessionFacts:
-        return SessionFacts(
-            f"{thread}:start",
-            None,
-            "subagent",
-            thread=thread,
-            parent_thread=parent,
-            started_by=call,
-            subagent=subagent or None,
-        )
-
     def _inline_thread(self, row: Row) -> str:
-        """A sub-agent written into its parent's file is named after its first row."""
-        if row.agent_id:
-            return row.agent_id
-        threads, own = self.state.inline_threads, self._row_key(row)
-        latest = next(reversed(threads.values()), own)
-        thread = threads[own] = threads.get(row.parent_uuid, latest) if row.parent_uuid else own
-        if len(threads) > _REMEMBERED_INLINE_ROWS:
-            del threads[next(iter(threads))]
-        return thread
-
-    def _inline_start(self, task: str) -> Events:
-        """Only the task's text ties such a sub-agent to its call."""
-        for call, delegation in self.state.delegations.items():
-            if delegation.task_checksum == _checksum(task):
-                delegation.task_checksum = None
-                yield self._started(self.reading.thread, call, delegation.subagent, None)
-                return
-
-    def _first_session_id(self) -> str | None:
-        with self.reading.open() as file:
-            match = _SESSION_ID.search(file.read(1 << 18))
-        return match and match[1].decode()
+        return row.agent_id or self.state.subagents.inline_thread(
+            self._row_key(row), row.parent_uuid
+        )
 
     def _row_key(self, row: Row) -> str:
         return row.uuid or self.reading.key(row.type or "row")
@@ -472,16 +353,3 @@ class Transcript:
             service_tier=message and message.usage and message.usage.service_tier,
             **tags,
         )
-
-
-def _checksum(task: str) -> int:
-    return zlib.crc32(task.encode())
-
-
-def _without_images(output: Any) -> Any:
-    if not isinstance(output, list):
-        return output
-    return [
-        {"type": "image"} if isinstance(block, dict) and block.get("type") == "image" else block
-        for block in output
-    ]
