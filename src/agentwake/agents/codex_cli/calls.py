@@ -2,9 +2,9 @@
 
 import re
 
-from msgspec import Raw
+from msgspec import Raw, json
 
-from agentwake.agents.codex_cli.rows import Item
+from agentwake.agents.codex_cli.rows import Details, Item
 from agentwake.agents.decoding import head_of, parsed, text_of, value_of
 from agentwake.agents.tools import describe, mcp_server_of, patched_paths, shell_text
 from agentwake.model import Action, Outcome, ToolCall, ToolStep
@@ -90,6 +90,22 @@ def outcome_of(output: Raw) -> Outcome:
 
 def item_outcome(item: Item) -> Outcome:
     return ITEM_OUTCOMES.get(item.status) or ("failed" if item.exit_code else "ok")
+
+
+def patched(call_id: str | None, status: str | None, details: Details) -> Item:
+    """A legacy `patch_apply_end` as the item that took its place."""
+    status = "failed" if details.success is False else status
+    return Item("FileChange", call_id, status=status, changes=details.changes)
+
+
+def mcp_called(call_id: str | None, details: Details) -> Item:
+    """The same for `mcp_tool_call_end`."""
+    item = details.invocation or Item()
+    item.type, item.id, item.result = "McpToolCall", call_id, Raw(json.encode(details.result))
+    answer = details.result.get("Ok") if isinstance(details.result, dict) else None
+    if not isinstance(answer, dict) or answer.get("isError"):
+        item.status = "failed"
+    return item
 
 
 def step_of(item: Item, key: str, time: int | None, call: str | None) -> ToolStep:

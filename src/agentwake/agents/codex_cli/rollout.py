@@ -1,15 +1,16 @@
 """The events of one Codex rollout, in any of its three dialects: bare, legacy and paginated."""
 
 import os
-import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
-import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field, json
 
 from agentwake.agents.codex_cli import calls, rows, threads
+from agentwake.agents.codex_cli.prompts import UserItems, looks_injected
 from agentwake.agents.codex_cli.rows import Details, Item, Payload, Row, TokenUsage
+from agentwake.agents.codex_cli.totals import Counts
+from agentwake.agents.codex_cli.turns import Keys
 from agentwake.agents.decoding import parsed, text_of, value_of
 from agentwake.agents.homes import printable
 from agentwake.agents.reading import Reading
@@ -20,6 +21,7 @@ from agentwake.model import (
     Message,
     Outcome,
     Response,
+    Role,
     SessionFacts,
     ToolCall,
     ToolResult,
@@ -28,55 +30,15 @@ from agentwake.model import (
 Events = Iterator[AnyEvent]
 Handler = Callable[["Rollout", Payload], Events]
 
-# Echoes of other rows, and settings.
-BOOKKEEPING = frozenset(
-    {
-        "additional_tools",
-        "agent_message",
-        "agent_reasoning",
-        "agent_reasoning_raw_content",
-        "compaction",
-        "configuration_update",
-        "context_compacted",
-        "entered_review_mode",
-        "exec_command_end",
-        "exited_review_mode",
-        "ghost_snapshot",
-        "inter_agent_communication_metadata",
-        "raw_response_completed",
-        "thread_rolled_back",
-        "thread_settings_applied",
-        "web_search_end",
-        "world_state",
-    }
-)
-ECHOED_ITEMS = (
-    "AgentMessage",
-    "Reasoning",
-    "ContextCompaction",
-    "CollabAgentToolCall",
-    "WebSearch",
-)
-INJECTED_OPENINGS = ("<", "# AGENTS.md instructions")
-# Shorter ids, such as `turn-1`, are not taken to be unique across threads.
-_UNIQUE_ID_LENGTH = 20
-
 
 class State(Struct):
     has_meta: bool = False
     first_own_ordinal: int = 0
-    #: What keys are made under: the turn, or without turn ids the oldest thread copied from.
-    scope: str = ""
-    lineage: str = ""
-    #: How often each kind of thing has been seen in this scope.
-    ordinals: dict[str, int] = {}
     model: str | None = None
-    #: Running totals seen since the last prompt, and the one before it.
-    totals: list[tuple[int | None, int | None]] = []
-    may_open_with_inherited_total: bool = False
-    has_prompt_events: bool = False
-    #: The key and time of a user item that is a prompt unless an event says otherwise.
-    likely_prompt: tuple[str, int | None] | None = None
+    response_id: str | None = None
+    keys: Keys = field(default_factory=Keys)
+    counts: Counts = field(default_factory=Counts)
+    user_items: UserItems = field(default_factory=UserItems)
     open_calls: dict[str, Outcome] = {}
     open_spawns: set[str] = set()
 
@@ -85,9 +47,9 @@ class Rollout:
     def __init__(self, reading: Reading) -> None:
         self.reading, self.content = reading, reading.content
         self.state = reading.resume(State)
+        self.keys, self.user_items = self.state.keys, self.state.user_items
         self.row = Row()
         # The rest serves text alone, which is never read in parts.
-        self.user_items: list[Message] = []
         self.last_prompt = ""
         self.script: str | None = None
         self.has_unbilled_output = False
@@ -95,7 +57,7 @@ class Rollout:
         if not reading.resumed:
             name = os.path.basename(printable(reading.source.path))
             reading.session = name.removesuffix(".zst").rpartition(".")[0]
-            self.state.scope = self.state.lineage = reading.session
+            self.keys.enter_thread(reading.session)
 
     def events(self) -> Events:
         reading, state = self.reading, self.state
@@ -120,7 +82,7 @@ class Rollout:
                 self._label(payload)
             if handler:
                 yield from handler(self, payload)
-            elif kind not in BOOKKEEPING:
+            elif kind not in rows.BOOKKEEPING:
                 name = row.type if kind == row.type else f"{row.type}/{kind}"
                 yield reading.unknown(name, self._time())
         if self.content:
@@ -129,19 +91,15 @@ class Rollout:
     def session_meta(self, payload: Payload) -> Events:
         reading, state, meta = self.reading, self.state, self._details()
         thread = meta.id or meta.session_id or reading.session
-        state.scope = state.lineage = meta.forked_from_id or thread
+        self.keys.enter_thread(meta.forked_from_id or thread)
         # The first one names the file; later ones came with a copy of a parent.
         if state.has_meta:
             return
         state.has_meta = True
         state.first_own_ordinal = meta.subagent_history_start_ordinal or 0
-        state.may_open_with_inherited_total = meta.history_base is not None
+        state.counts.may_be_inherited = bool(meta.history_base or meta.forked_from_id)
         facts = threads.thread_facts(meta, f"{thread}:start", self._time())
-        parent = meta.session_id if meta.session_id != thread else None
-        if facts.kind == "subagent" and (parent := parent or facts.parent_thread):
-            reading.session, reading.thread = parent, thread
-        else:
-            reading.session = meta.session_id or thread
+        reading.session, reading.thread = threads.place_of(meta, facts, thread)
         self._label(
             payload,
             kind="session_meta",
@@ -168,7 +126,7 @@ class Rollout:
         # The automatic reviewer's permissions are not the person's setting.
         approval = None if self.reading.thread else threads.approval_of(context)
         yield SessionFacts(
-            self._key("context"),
+            self.keys.next("context"),
             self._time(),
             project_path=context.cwd,
             model=payload.model,
@@ -180,54 +138,52 @@ class Rollout:
         self._label(payload, kind="compacted")
         summary = text_of(payload.message) if self.content else None
         yield SessionFacts(
-            self._key("compaction"), self._time(), "compaction", text=summary or None
+            self.keys.next("compaction"), self._time(), "compaction", text=summary or None
         )
 
     def token_usage_record(self, payload: Payload) -> Events:
-        self.state.may_open_with_inherited_total = False
+        state = self.state
+        if payload.response_id and payload.response_id == state.response_id:
+            return iter(())
+        # Its `token_count` names no model, and the turn's is not always the one that answered.
+        state.response_id, state.model = payload.response_id, payload.model or state.model
+        state.counts.may_be_inherited = False
         self._enter_turn(payload.turn_id)
         self._label(payload, turn_id=payload.turn_id, response_id=payload.response_id)
-        return self._response(payload.usage, payload, "record")
+        return self._response(payload.usage, "record", payload.response_id)
 
     def token_count(self, payload: Payload) -> Events:
-        state, info = self.state, payload.info
-        if info is None:
+        info, is_paginated = payload.info, self.row.ordinal is not None
+        if info is None or self.state.counts.is_repeat(info, has_usage_records=is_paginated):
             return iter(())
-        if total := info.total_token_usage:
-            mark = total.input_tokens, total.output_tokens
-            is_repeat = mark in state.totals[-8:] or (
-                state.may_open_with_inherited_total and total != info.last_token_usage
-            )
-            state.may_open_with_inherited_total = False
-            state.totals = [*state.totals[-7:], mark]
-            if is_repeat:
-                return iter(())
-        return self._response(info.last_token_usage, payload, "count")
+        return self._response(info.last_token_usage, "count")
 
     def task_started(self, payload: Payload) -> Events:
         self._enter_turn(payload.turn_id)
         self._label(payload, kind=payload.type)
-        yield SessionFacts(self._key("start"), self._time(), "turn_start")
+        yield SessionFacts(self.keys.next("start"), self._time(), "turn_start")
 
     def task_complete(self, payload: Payload) -> Events:
         yield from self._release_user_items()
         if self.content and isinstance(error := self._details().error, dict):
             self._label(payload, codex_error_info=error.get("codex_error_info"))
             yield Error(
-                self._key("error"), self._time(), "api_error", text_of(error.get("message"))
+                self.keys.next("error"), self._time(), "api_error", text_of(error.get("message"))
             )
         self._label(payload, kind=payload.type)
-        yield SessionFacts(self._key("end"), self._time(), "turn_end")
+        yield SessionFacts(self.keys.next("end"), self._time(), "turn_end")
 
     def turn_aborted(self, payload: Payload) -> Events:
         yield from self._release_user_items()
-        yield Error(self._key("error"), self._time(), "aborted", self._details().reason)
-        yield SessionFacts(self._key("end"), self._time(), "turn_end")
+        yield Error(self.keys.next("error"), self._time(), "aborted", self._details().reason)
+        yield SessionFacts(self.keys.next("end"), self._time(), "turn_end")
 
     def error(self, payload: Payload) -> Events:
         severity = "error" if payload.type == "error" else "warning"
         self._label(payload, severity=severity, codex_error_info=self._details().codex_error_info)
-        yield Error(self._key("error"), self._time(), str(payload.type), text_of(payload.message))
+        yield Error(
+            self.keys.next("error"), self._time(), str(payload.type), text_of(payload.message)
+        )
 
     def user_message(self, payload: Payload) -> Events:
         # Releases of 2025 send their injected context this way too, with another kind.
@@ -243,31 +199,21 @@ class Rollout:
             yield from self._ran(item)
         elif item.type == "SubAgentActivity":
             if item.kind == "started" and item.agent_thread_id and item.id:
-                yield self._spawned(item.agent_thread_id, item.id)
-        elif item.type not in ECHOED_ITEMS:
+                call = self.keys.latest_call(item.id)
+                yield threads.spawned(item.agent_thread_id, self.reading.thread, call)
+        elif item.type not in rows.ECHOED_ITEMS:
             yield self.reading.unknown(f"item_completed/{item.type}", self._time())
 
     def patch_apply_end(self, payload: Payload) -> Events:
-        details = self._details()
-        status = "failed" if details.success is False else payload.status
-        return self._ran(
-            Item("FileChange", payload.call_id, status=status, changes=details.changes)
-        )
+        return self._ran(calls.patched(payload.call_id, payload.status, self._details()))
 
     def mcp_tool_call_end(self, payload: Payload) -> Events:
-        details = self._details()
-        item = details.invocation or Item()
-        item.type, item.id = "McpToolCall", payload.call_id
-        answer = details.result.get("Ok") if isinstance(details.result, dict) else None
-        if not isinstance(answer, dict) or answer.get("isError"):
-            item.status = "failed"
-        item.result = Raw(msgspec.json.encode(details.result))
-        return self._ran(item)
+        return self._ran(calls.mcp_called(payload.call_id, self._details()))
 
     def message(self, payload: Payload) -> Events:
         if payload.role == "assistant":
             yield from self._output(payload, payload.content)
-        elif payload.role == "user" and (self.content or not self.state.has_prompt_events):
+        elif payload.role == "user" and (self.content or not self.user_items.has_events):
             yield from self._user_item(payload)
         elif self.content:
             yield self._injected(payload, text_of(payload.content))
@@ -285,10 +231,9 @@ class Rollout:
             yield self._injected(payload, text_of(texts))
 
     def call(self, payload: Payload) -> Events:
-        if self.state.likely_prompt or self.user_items:
-            yield from self._release_user_items()
+        yield from self._release_user_items()
         call_id = payload.call_id or payload.id
-        key = self._call_key(call_id) if call_id else self._key("call")
+        key = self.keys.next_call(call_id or "call")
         name = payload.name or str(payload.type).removesuffix("_call")
         call = ToolCall(key, self._time(), name, call_id=call_id, response=self._billed())
         arguments = payload.input if payload.type == "custom_tool_call" else payload.arguments
@@ -298,13 +243,13 @@ class Rollout:
             self.state.open_spawns.add(key)
         if self.content:
             if not payload.name and (action := self._details().action):
-                arguments = Raw(msgspec.json.encode(action))
+                arguments = Raw(json.encode(action))
             calls.add_arguments(call, arguments)
             self.script = key if name == calls.SCRIPT_TOOL else self.script
         yield call
 
     def call_output(self, payload: Payload) -> Events:
-        key = self._call_key(payload.call_id or "")
+        key = self.keys.latest_call(payload.call_id or "")
         outcome = self.state.open_calls.pop(key, "ok")
         if outcome == "ok":
             outcome = calls.outcome_of(payload.output)
@@ -312,7 +257,7 @@ class Rollout:
             self.state.open_spawns.remove(key)
             answer = parsed(text_of(payload.output))
             if isinstance(answer, dict) and (child := text_of(answer.get("agent_id"))):
-                yield self._spawned(child, payload.call_id or "")
+                yield threads.spawned(child, self.reading.thread, key)
         output = None
         if self.content:
             output = value_of(payload.output)
@@ -346,92 +291,74 @@ class Rollout:
         "tool_search_output": call_output,
     }
 
-    def _response(self, usage: TokenUsage | None, payload: Payload, dialect: str) -> Events:
+    def _response(self, usage: TokenUsage | None, dialect: str, id: str | None = None) -> Events:
         """Only one of a response's two usage rows has its id, and a copy can lack either.
 
         So its key is made of what they share: the turn and the counts.
         """
         if usage is None or not (usage.input_tokens or usage.output_tokens):
             return
-        if self.state.likely_prompt or self.user_items:
-            yield from self._release_user_items()
-        key = self._key(f"{usage.input_tokens}+{usage.output_tokens}", dialect)
-        model = payload.model or self.state.model
+        yield from self._release_user_items()
+        key = self.keys.next(f"{usage.input_tokens}+{usage.output_tokens}", dialect)
         # 0.50 writes the usage before the response's items, and later releases after them.
         if dialect == "count" and not self.has_unbilled_output and self.row.ordinal is None:
-            self.billed_ahead = key if self.state.scope == self.state.lineage else None
+            self.billed_ahead = None if self.keys.has_turn else key
         self.has_unbilled_output = False
-        yield Response(key, self._time(), model, usage.tokens(), response_id=payload.response_id)
+        yield Response(key, self._time(), self.state.model, usage.tokens(), response_id=id)
 
     def _billed(self) -> str | None:
-        self.state.may_open_with_inherited_total = False
+        self.state.counts.may_be_inherited = False
         self.has_unbilled_output = self.billed_ahead is None
         return self.billed_ahead
 
     def _output(self, payload: Payload, blocks: Raw, *, is_thinking: bool = False) -> Events:
-        if self.state.likely_prompt or self.user_items:
-            yield from self._release_user_items()
+        yield from self._release_user_items()
         response = self._billed()
         if self.content and (text := text_of(blocks)):
-            key = payload.id or self._key("thinking" if is_thinking else "answer")
+            key = payload.id or self.keys.next("thinking" if is_thinking else "answer")
             yield Message(key, self._time(), "assistant", text, is_thinking, response)
 
     def _prompt(self, text: str, dialect: str) -> Events:
-        state = self.state
-        state.has_prompt_events, state.likely_prompt = True, None
-        state.totals = state.totals[-1:]
-        self.billed_ahead, self.last_prompt = None, text
-        if self.user_items and text in self.user_items[-1].text:
-            self.user_items.pop()
-        yield from self._release_user_items()
+        self.state.counts.start_prompt()
+        self.billed_ahead, self.last_prompt = None, "" if self.user_items.held else text
+        yield from self.user_items.settle(text)
         # 0.50 sends an image as a turn of its own, with no text.
         if text:
-            role: Any = "system" if self.reading.thread else "user"
-            yield Message(self._prompt_key(text, dialect), self._time(), role, text)
-
-    def _prompt_key(self, text: str, dialect: str) -> str:
-        key = self._key("prompt", dialect)
-        if self.state.scope != self.state.lineage and key.endswith(":1"):
-            return key
-        # Without a turn of its own, a fork's next prompt has the ordinal of its original's next.
-        # Eight bits tell the two apart and are too few to confirm a guess.
-        return f"{key}:{zlib.crc32(text.encode()) & 0xFF}"
+            role: Role = "system" if self.reading.thread else "user"
+            yield Message(self.keys.next_prompt(text, dialect), self._time(), role, text)
 
     def _user_item(self, payload: Payload) -> Events:
-        """It is held back, because the event that makes it a prompt comes after it."""
-        text = text_of(payload.content)
-        if self.last_prompt and text.endswith(self.last_prompt) and not self.user_items:
+        text, is_bare = text_of(payload.content), self.row.payload is None
+        # Some releases write a prompt's event before its item.
+        if self.last_prompt and text.endswith(self.last_prompt):
             self.last_prompt = ""
             return
-        is_context = text.lstrip().startswith(INJECTED_OPENINGS)
-        if is_context and self.row.payload is None and "<cwd>" in text:
+        is_context = looks_injected(text)
+        if is_context and is_bare and "<cwd>" in text:
             path = text.partition("<cwd>")[2].partition("</cwd>")[0]
-            yield SessionFacts(self._key("context"), None, project_path=path)
-        if not (is_context or self.state.has_prompt_events or self.reading.thread):
-            yield from self._release_user_items()
-            self.state.likely_prompt = self._prompt_key(text, "message"), self._time()
+            yield SessionFacts(self.keys.next("context"), None, project_path=path)
+        if not (is_context or self.user_items.has_events or self.reading.thread):
+            item = Message(self.keys.next_prompt(text, "message"), self._time(), "user")
+        else:
+            item = self._injected(payload, "")
         if self.content:
-            self.user_items.append(self._injected(payload, text))
-            self.user_items[-1].origin = self.reading.origin()
-        if self.row.payload is None:
-            yield from self._release_user_items()
+            item.text, item.origin = text, self.reading.origin()
+        if is_bare:
+            yield item
+        else:
+            self.user_items.held.append(item)
 
-    def _release_user_items(self) -> Events:
-        items, self.user_items, self.last_prompt = self.user_items, [], ""
-        if likely := self.state.likely_prompt:
-            self.state.likely_prompt = None
-            prompt = items.pop(0) if items else Message("", likely[1], "user")
-            prompt.key, prompt.role = likely[0], "user"
-            yield prompt
-        yield from items
+    def _release_user_items(self) -> list[Message]:
+        self.last_prompt = ""
+        return self.user_items.release()
 
     def _injected(self, payload: Payload, text: str) -> Message:
-        return Message(payload.id or self._key("injected"), self._time(), "system", text)
+        return Message(payload.id or self.keys.next("injected"), self._time(), "system", text)
 
     def _ran(self, item: Item) -> Events:
         """It echoes a direct call and says how that ended, or else it is a step of a script."""
         item_id, outcome = item.id or "", calls.item_outcome(item)
-        key = self._call_key(item_id)
+        key = self.keys.latest_call(item_id)
         if key in self.state.open_calls:
             self.state.open_calls[key] = outcome
         elif item.source == "user_shell" or item_id.startswith("exec-"):
@@ -441,29 +368,9 @@ class Rollout:
         elif outcome != "ok":
             yield ToolResult(key, None, outcome)
 
-    def _spawned(self, child: str, call_id: str) -> SessionFacts:
-        return SessionFacts(
-            f"{child}:spawn",
-            None,
-            "subagent",
-            thread=child,
-            parent_thread=self.reading.thread,
-            started_by=self._call_key(call_id),
-        )
-
     def _enter_turn(self, turn_id: str | None) -> None:
-        state = self.state
-        if turn_id and turn_id != state.scope and len(turn_id) >= _UNIQUE_ID_LENGTH:
-            state.scope, state.ordinals, state.open_calls = turn_id, {}, {}
-
-    def _key(self, kind: str, dialect: str = "") -> str:
-        """Dialects are counted apart, so that two rows about one thing get one key."""
-        ordinals = self.state.ordinals
-        ordinal = ordinals[kind + dialect] = ordinals.get(kind + dialect, 0) + 1
-        return f"{self.state.scope}:{kind}:{ordinal}"
-
-    def _call_key(self, call_id: str) -> str:
-        return call_id if len(call_id) >= _UNIQUE_ID_LENGTH else f"{self.state.scope}:{call_id}"
+        if self.keys.enter_turn(turn_id):
+            self.state.open_calls = {}
 
     def _time(self) -> int | None:
         return from_iso(self.row.timestamp)

@@ -6,7 +6,38 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from agentwake.agents.decoding import ABSENT
+from agentwake.agents.tokens import uncached
 from agentwake.model import Tokens
+
+# Echoes of other rows, and settings.
+BOOKKEEPING = frozenset(
+    {
+        "additional_tools",
+        "agent_message",
+        "agent_reasoning",
+        "agent_reasoning_raw_content",
+        "compaction",
+        "configuration_update",
+        "context_compacted",
+        "entered_review_mode",
+        "exec_command_end",
+        "exited_review_mode",
+        "ghost_snapshot",
+        "inter_agent_communication_metadata",
+        "raw_response_completed",
+        "thread_rolled_back",
+        "thread_settings_applied",
+        "web_search_end",
+        "world_state",
+    }
+)
+ECHOED_ITEMS = (
+    "AgentMessage",
+    "Reasoning",
+    "ContextCompaction",
+    "CollabAgentToolCall",
+    "WebSearch",
+)
 
 
 class TokenUsage(Struct, gc=False):
@@ -19,9 +50,9 @@ class TokenUsage(Struct, gc=False):
     def tokens(self) -> Tokens:
         """Codex counts cache reads and writes inside its input."""
         cached, written = self.cached_input_tokens, self.cache_write_input_tokens
-        uncached = self.input_tokens and max(0, self.input_tokens - (cached or 0) - (written or 0))
+        input = uncached(self.input_tokens, cached, written)
         return Tokens(
-            uncached, self.output_tokens, cached, written, None, self.reasoning_output_tokens
+            input, self.output_tokens, cached, written, None, self.reasoning_output_tokens
         )
 
 

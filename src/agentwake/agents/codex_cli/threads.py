@@ -9,7 +9,7 @@ from typing import Any
 from agentwake.agents.codex_cli.rows import Details
 from agentwake.agents.decoding import DECODE_ERRORS, text_of, value_of
 from agentwake.agents.reading import Reading
-from agentwake.model import Approval, SessionFacts
+from agentwake.model import MAIN_THREAD, Approval, SessionFacts
 
 
 def thread_facts(meta: Details, key: str, time: int | None) -> SessionFacts:
@@ -27,6 +27,20 @@ def thread_facts(meta: Details, key: str, time: int | None) -> SessionFacts:
     )
     facts.subagent = text_of(_field(spawn, "agent_role") or _field(subagent, "other") or subagent)
     return facts
+
+
+def place_of(meta: Details, facts: SessionFacts, thread: str) -> tuple[str, str]:
+    """The rollout's session and thread. A sub-agent that names no parent is still no session."""
+    if facts.kind != "subagent":
+        return meta.session_id or thread, MAIN_THREAD
+    top = meta.session_id if meta.session_id != thread else None
+    return top or facts.parent_thread or thread, thread
+
+
+def spawned(child: str, parent: str, call: str) -> SessionFacts:
+    return SessionFacts(
+        f"{child}:spawn", None, "subagent", thread=child, parent_thread=parent, started_by=call
+    )
 
 
 def approval_of(context: Details) -> Approval | None:

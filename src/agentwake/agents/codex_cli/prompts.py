@@ -1,0 +1,36 @@
+"""Telling what a person typed from the other text that Codex files under `user`."""
+
+import re
+
+from msgspec import Struct
+
+from agentwake.model import Message
+
+_INJECTED = re.compile(r"\s*(?:<\w+_\w+[ >]|<skill>|# AGENTS\.md instructions)")
+
+
+def looks_injected(text: str) -> bool:
+    return bool(_INJECTED.match(text))
+
+
+class UserItems(Struct):
+    """An event after an item makes it a prompt. Only a file without such events needs a guess."""
+
+    has_events: bool = False
+    #: Items that wait for that event, with role `user` for a guess. Counting keeps no text here.
+    held: list[Message] = []
+
+    def settle(self, prompt: str) -> list[Message]:
+        """The items that stood before a prompt's own, which were all context."""
+        self.has_events = True
+        items = self.release()
+        if items and prompt in items[-1].text:
+            items.pop()
+        for item in items:
+            if item.role == "user":
+                item.key, item.role = f"{item.key}:context", "system"
+        return items
+
+    def release(self) -> list[Message]:
+        items, self.held = self.held, []
+        return items
