@@ -22,7 +22,7 @@ def command(scope: Scope, as_json: bool) -> None:
     """
     from agentwake.doctor.agents import agent_checks
     from agentwake.doctor.check import Check
-    from agentwake.doctor.installation import installation_checks, ledger_check
+    from agentwake.doctor.installation import installation_checks, storage_checks
 
     if scope.selection != Selection(agents=scope.selection.agents):
         raise click.UsageError("doctor checks whole files: narrow it with --agent or --home")
@@ -30,7 +30,7 @@ def command(scope: Scope, as_json: bool) -> None:
     def examine(scope: Scope) -> list[Check]:
         with scope.history(warnings=False) as history:
             found = agent_checks(history, scope.selection)
-        return [ledger_check(scope.store), *found]
+        return [*storage_checks(scope.store), *found]
 
     checks = installation_checks(scope.settings)
     try:

@@ -67,7 +67,7 @@ class Scope(Struct):
         places = ", ".join(homes + [root for roots in self.roots.values() for root in roots])
         agents = ", ".join(self.selection.agents) or f"{len(all_agents())} agents"
         narrowed = "" if self.selection == Selection(agents=self.selection.agents) else " matching"
-        advice = "`agentwake doctor` lists every folder"
+        advice = "`agentwake doctor` names the folders"
         warn(f"no{narrowed} history found. Looked in {places} for {agents}; {advice}.", "note")
 
 

@@ -5,6 +5,7 @@ import platform
 from importlib import metadata
 from pathlib import Path
 
+from agentwake.archive.file import Archive
 from agentwake.doctor.check import Check
 from agentwake.errors import AgentwakeError
 from agentwake.privacy.key import KEY_VARIABLE, key_path, load_key
@@ -24,10 +25,16 @@ def installation_checks(settings: Settings) -> list[Check]:
     ]
 
 
-def ledger_check(store: Path | None) -> Check:
+def storage_checks(store: Path | None) -> list[Check]:
     if store is None:
-        return Check("ledger", "none is kept in this run")
-    return Check("ledger", f"{store} ({store.stat().st_size / 1e6:.1f} MB)")
+        return [Check("ledger", "none is kept in this run")]
+    files = {"ledger": store, "archive": Archive.beside(store).path}
+    return [
+        Check(name, f"{path} ({path.stat().st_size / 1e6:.1f} MB)")
+        if path.exists()
+        else Check(name, "none yet, so text lasts only as long as the agents keep it")
+        for name, path in files.items()
+    ]
 
 
 def _library_check(name: str, library: str) -> Check:
