@@ -110,10 +110,12 @@ def test_subagents_nest_under_the_call_that_started_them(home, export, trace_per
 
 def test_each_turn_is_a_trace_with_its_prompt_and_answer(home, export):
     session = CodexSession(home).prompt("One").run("ls").answer("Eins").prompt("Two").answer("Zwei")
-    spans = export(session.save() and home, "--trace-per=turn", "--include-content")
+    session.save()
+    spans = export(home, "--trace-per=turn", "--include-content")
     assert prompts(roots(spans)) == ["One", "Two"]
     answers = [messages(root, "output")[0]["parts"][0]["content"] for root in roots(spans)]
     assert answers == ["Eins", "Zwei"]
+    assert [root["attributes"]["input.value"] for root in roots(spans)] == ["One", "Two"]
     assert [seconds(root) for root in roots(spans)] == [(1, 11), (12, 18)]
     assert {span["attributes"]["gen_ai.conversation.id"] for span in spans} == {session.id}
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # The loop does the waiting between attempts, so that other jobs go on meanwhile.
 _PATIENCE_SECONDS = 1
-_SECONDS = click.FloatRange(0.05, 1e6)
+_SECONDS = click.FloatRange(0.05, 86400)
 
 
 @click.command("watch")

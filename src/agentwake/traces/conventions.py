@@ -174,11 +174,9 @@ class Describer:
 
     def preview(self, summary: Exchange) -> Draft:
         """OpenInference's plain texts: Phoenix shows nothing else in its lists of traces."""
-        sides = {"input.value": summary.inputs, "output.value": summary.outputs}
         return {
-            name: cutting.cut(event.text)
-            for name, events in sides.items()
-            for event in events
+            "output.value" if event.role == "assistant" else "input.value": cutting.cut(event.text)
+            for event in (*summary.inputs, *summary.outputs)
             if self._redactor.include_content and type(event) is Message
         }
 

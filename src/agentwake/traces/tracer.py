@@ -80,8 +80,9 @@ class Tracer(Struct, kw_only=True):
 
     def parts(self, transcript: Transcript) -> list[Part]:
         parts = list(_SessionTracer(self, transcript).parts())
-        for part in parts if self.limit else ():
-            part.spans = [cutting.shortened(span, self.limit or 0) for span in part.spans]
+        if self.limit:
+            for part in parts:
+                part.spans = [cutting.shortened(span, self.limit) for span in part.spans]
         return parts
 
     def spans(self, transcript: Transcript) -> list[Span]:
@@ -104,6 +105,7 @@ class _SessionTracer:
         self.used_call_ids: set[str] = set()
         #: The spans of sub-agents whose parent is yet to be made, by its `id()`.
         self.nested: dict[int, list[Span]] = {}
+        #: What all spans of the thread at hand have. A turn's main thread is done last.
         self.shared: Draft = {}
 
     def parts(self) -> Iterator[Part]:
