@@ -16,7 +16,7 @@ _INAPPLICABLE = ("since", "until", "project", "session_ids", "timezone")
 @click.option("--json", "as_json", is_flag=True, help="Write the checks as a JSON array.")
 @with_scope
 def command(scope: Scope, as_json: bool) -> None:
-    """Say where history was looked for, and what is unknown or damaged.
+    """Say what was found, and what is unknown or damaged.
 
     It exits with 1 if a check is an error. Warnings leave the exit code at 0.
     """

@@ -19,7 +19,10 @@ from agentwake.cli.scope import Scope, with_scope
 )
 @with_scope
 def command(scope: Scope, output: str, include_content: bool) -> None:
-    """Write one self-contained HTML page: spend, tool failures, findings and sessions."""
+    """Write one self-contained HTML page.
+
+    It shows spend, findings, tool failures and the costliest sessions.
+    """
     from agentwake import detect
     from agentwake.pricing import Prices
     from agentwake.report.page import write_page
