@@ -1,8 +1,9 @@
+import json
 import shutil
 
 import pytest
 
-from agentwake import Error, SessionFacts, ToolCall, ToolResult, Unknown
+from agentwake import Error, Response, SessionFacts, ToolCall, ToolResult, Unknown
 from tests.support.files import write_lines
 from tests.support.reading import events_in, prompts_in, read_home
 
@@ -28,6 +29,21 @@ def test_either_copy_alone_gives_everything(cowork, lost, tmp_path, agentwake):
     assert [result.outcome for result in events_in(cowork.home, ToolResult)] == ["ok", "failed"]
     titles = [facts.text for facts in events_in(cowork.home, SessionFacts) if facts.kind == "title"]
     assert (titles, events_in(cowork.home, Unknown)) == (["Stock sheet check"], [])
+
+
+def test_the_audit_log_stands_in_for_a_ruined_transcript(cowork, agentwake):
+    next((folder_of(cowork) / ".claude").rglob("*.jsonl")).write_text('{"type": "user", "mess\n')
+    cowork.assert_totals(agentwake("usage", "--json", "--home", cowork.home).json["totals"])
+
+
+def test_a_subagent_in_both_copies_is_one_thread(cowork):
+    transcript = next((folder_of(cowork) / ".claude").rglob("*.jsonl"))
+    answer = {"type": "assistant", "message": {"id": "msg_sub", "content": []}}
+    own = answer | {"isSidechain": True, "agentId": "z1"}
+    write_lines(transcript.with_suffix("") / "subagents/agent-z1.jsonl", [own])
+    with (folder_of(cowork) / "audit.jsonl").open("a") as audit:
+        print(json.dumps(answer | {"parent_tool_use_id": "toolu_1"}), file=audit)
+    assert [event.thread for event in events_in(cowork.home, Response) if event.thread] == ["z1"]
 
 
 def test_a_deleted_transcript_is_not_counted_again_from_the_audit_log(cowork, tmp_path, agentwake):

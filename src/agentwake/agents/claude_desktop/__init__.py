@@ -37,8 +37,6 @@ class ClaudeDesktop(Agent):
 def _session_sources(folder: str, finder: Finder) -> Iterator[Source]:
     """The rest of the folder is the person's working files."""
     transcripts = ClaudeCode().sources(os.path.join(folder, ".claude", "projects"), finder)
-    sources = [transcript.ranked(1) for transcript in transcripts if transcript.size]
-    if all(f"{os.sep}subagents{os.sep}" in source.path for source in sources):
-        sources += finder.files(folder, "audit.jsonl")
+    sources = [*(file.ranked(1) for file in transcripts), *finder.files(folder, "audit.jsonl")]
     metadata = list(filter(None, [finder.file(f"{folder}.json")]))
     return (source.including(metadata) for source in sources)

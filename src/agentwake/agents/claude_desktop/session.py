@@ -39,7 +39,11 @@ def events(reading: Reading) -> Iterator[AnyEvent]:
             text=metadata.title,
             origin=Origin(printable(f"{folder}.json"), 1, "metadata"),
         )
+    # The audit log has other names for sub-agents, so their transcripts cannot outrank it.
+    skips_subagents = is_audit and reading.listing(str(folder), ".claude/projects/*/*/subagents")
     for event in transcript.events():
+        if skips_subagents and (event.thread or reading.thread):
+            continue
         if type(event) is SessionFacts:
             if event.kind == "title" and metadata and metadata.title:
                 continue

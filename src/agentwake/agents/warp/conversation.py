@@ -6,7 +6,7 @@ import apsw
 from msgspec import Struct, field
 from msgspec.json import Decoder
 
-from agentwake.agents.databases import columns, tables
+from agentwake.agents.databases import named_rows, tables
 from agentwake.agents.decoding import DECODE_ERRORS, decode
 from agentwake.agents.reading import Reading
 from agentwake.agents.times import from_iso
@@ -80,16 +80,12 @@ def _row(
     reading: Reading, connection: apsw.Connection, id: str
 ) -> tuple[Data, Summary, int | None]:
     if "agent_conversations" in tables(connection):
-        names = "conversation_data", "summary", "last_modified_at"
-        query = f"""SELECT {columns(connection, "agent_conversations", *names)}
-                    FROM agent_conversations WHERE conversation_id = ?"""
+        query = "SELECT * FROM agent_conversations WHERE conversation_id = ?"
         try:
-            for data, summary, modified in connection.execute(query, (id,)).fetchall():
-                return (
-                    decode(data or "{}", DATA),
-                    decode(summary or "{}", SUMMARY),
-                    from_iso(modified),
-                )
+            for row in named_rows(connection, query, id):
+                data = decode(row.get("conversation_data") or "{}", DATA)
+                summary = decode(row.get("summary") or "{}", SUMMARY)
+                return data, summary, from_iso(row.get("last_modified_at"))
         except DECODE_ERRORS:
             reading.report("damaged", "invalid JSON, or an unfamiliar shape")
     return Data(), Summary(), None
