@@ -220,3 +220,10 @@ def test_a_damaged_message_costs_only_itself(path, home, agentwake):
     result = agentwake("usage", "--json", "--home", home)
     assert result.json["totals"]["input_tokens"] == 100
     assert path.name in result.err
+
+
+def test_a_column_of_the_wrong_type_costs_only_its_session(path, home, agentwake):
+    OpencodeSession(path).prompt("Hello").answer()
+    OpencodeSession(path, "ses_odd", title=b"\xff").prompt("Lost")
+    assert path.name in agentwake("usage", "--home", home).err
+    assert prompts_in(home) == ["Hello"]

@@ -79,6 +79,14 @@ def test_columns_that_a_release_lacks_are_done_without(home, totals):
     assert totals(*COUNTS) == (2, 2, 1, 0)
 
 
+def test_a_column_of_the_wrong_type_costs_only_its_conversation(home, agentwake):
+    converse(home / LINUX, "a", PROMPT)
+    query = [{"Query": {"text": "Lost"}}]
+    insert(home / LINUX, "ai_queries", exchange_id=b"\xff", conversation_id="b", input=query)
+    assert "warp.sqlite" in agentwake("usage", "--home", home).err
+    assert prompts_in(home) == ["Hello"]
+
+
 def test_a_fork_leaves_its_copies_with_the_original(home):
     converse(home / LINUX, "z", PROMPT, REPLY, server_conversation_token="t")
     converse(home / LINUX, "a", PROMPT, REPLY, PROMPT, forked_from_server_conversation_token="t")

@@ -7,11 +7,12 @@ from heapq import merge
 from typing import Any
 
 import apsw
+from msgspec import convert
 
 from agentwake.agents.databases import known_tables, named_rows, tables
 from agentwake.agents.finder import describe_failure
 from agentwake.agents.homes import printable
-from agentwake.agents.opencode.records import SESSION, Cache, Counts, SessionInfo, Stored, Times
+from agentwake.agents.opencode.records import SESSION, Cache, Counts, SessionInfo, Stored
 from agentwake.agents.opencode.sources import SESSION_TABLES, folders_of, id_of
 from agentwake.agents.reading import Reading
 
@@ -42,26 +43,20 @@ def load(reading: Reading) -> tuple[SessionInfo, Iterable[Stored]]:
 
 
 def _info(row: dict[str, Any]) -> SessionInfo:
-    info = SessionInfo(
-        parent=row.get("parent_id"),
-        forked_from=row.get("fork_session_id"),
-        directory=row.get("directory"),
-        title=row.get("title"),
-        version=row.get("version"),
-        agent=row.get("agent"),
-        time=Times(row.get("time_created")),
-    )
+    """SQLite lets a column hold any type, so the row is checked as a session's file is."""
+    links = {"parentID": row.get("parent_id"), "forked_from": row.get("fork_session_id")}
+    info = convert(row | links | {"time": {"created": row.get("time_created")}}, SessionInfo)
     # The sums of a session that 1.x began add nothing to its messages, and include a fork's copies.
     if "fork_session_id" in row and not str(info.version).startswith(("0.", "1.")):
         names = ("input", "output", "reasoning", "cache_read", "cache_write")
         input, output, reasoning, read, write = (row.get(f"tokens_{name}") for name in names)
-        info.sums, info.cost = Counts(input, output, reasoning, Cache(read, write)), row.get("cost")
+        info.sums = Counts(input, output, reasoning, Cache(read, write))
     return info
 
 
 def _v1_messages(connection: apsw.Connection, session: str) -> Timed:
     parts = _parts(connection, session, "part", "id")
-    query = """SELECT time_created, id, CAST(data AS BLOB) FROM message
+    query = """SELECT CAST(time_created AS INTEGER), id, CAST(data AS BLOB) FROM message
                WHERE session_id = ? ORDER BY time_created, id"""
     rows = connection.execute(query, (session,))
     return [(time, Stored(id, data or b"", parts[id])) for time, id, data in rows]
@@ -71,8 +66,8 @@ def _v2_messages(connection: apsw.Connection, session: str) -> Timed:
     parts = {}
     if "session_part" in tables(connection):
         parts = _parts(connection, session, "session_part", "ordinal")
-    query = """SELECT time_created, id, CAST(data AS BLOB), type FROM session_message
-               WHERE session_id = ? ORDER BY seq"""
+    query = """SELECT CAST(time_created AS INTEGER), id, CAST(data AS BLOB), type
+               FROM session_message WHERE session_id = ? ORDER BY seq"""
     rows = connection.execute(query, (session,))
     return [(time, Stored(id, data or b"", parts.get(id, []), t)) for time, id, data, t in rows]
 

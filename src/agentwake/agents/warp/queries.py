@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import apsw
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct, convert, field
 from msgspec.json import Decoder
 
 from agentwake.agents.databases import columns, tables
@@ -46,7 +46,7 @@ WHERE exchange_id IN (SELECT exchange_id FROM ai_queries WHERE conversation_id =
 """
 
 
-class Exchange(Struct):
+class Exchange(Struct, array_like=True):
     id: str
     started: str | None
     folder: str | None
@@ -69,7 +69,7 @@ INPUTS, REPLY = Decoder(list[Raw]), Decoder(Reply)
 def load(reading: Reading, connection: apsw.Connection, conversation: str) -> Events:
     details = columns(connection, "ai_queries", "working_directory", "model_id", "output_status")
     rows = connection.execute(_EXCHANGES.format(details=details), (conversation,))
-    exchanges = [Exchange(*row) for row in rows]
+    exchanges = convert(rows.fetchall(), list[Exchange])
     replies: dict[str, bytes] = {}
     if "ai_blocks" in tables(connection):
         replies.update(connection.execute(_REPLIES, (conversation,)))
