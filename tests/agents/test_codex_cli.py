@@ -186,3 +186,13 @@ def test_a_user_item_is_guessed_to_be_a_prompt_only_without_events(home, totals,
 def test_a_subagent_that_names_no_parent_adds_usage_alone(home, totals):
     CodexSession(home, source={"subagent": "review"}).prompt("Review the diff").answer().save()
     assert totals("sessions", "user_messages", "output_tokens") == (0, 0, 5)
+
+
+def test_views_agree_while_a_prompt_is_half_written(home, totals):
+    session = CodexSession(home).prompt("Hi")
+    event = session.rows.pop()
+    session.save()
+    assert (prompts_in(home), totals("user_messages")) == ([], (0,))
+    session.rows.append(event)
+    session.save()
+    assert (prompts_in(home), totals("user_messages")) == (["Hi"], (1,))

@@ -23,9 +23,12 @@ class UserItems(Struct):
     def settle(self, prompt: str) -> list[Message]:
         """The items that stood before a prompt's own, which were all context."""
         self.has_events = True
+        if self.held and prompt in self.held[-1].text:
+            self.held.pop()
+        return self.release_as_context()
+
+    def release_as_context(self) -> list[Message]:
         items = self.release()
-        if items and prompt in items[-1].text:
-            items.pop()
         for item in items:
             if item.role == "user":
                 item.key, item.role = f"{item.key}:context", "system"

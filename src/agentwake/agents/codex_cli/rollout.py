@@ -85,8 +85,9 @@ class Rollout:
             elif kind not in rows.BOOKKEEPING:
                 name = row.type if kind == row.type else f"{row.type}/{kind}"
                 yield reading.unknown(name, self._time())
+        # The last item's event may be yet to come, so it is shown but not counted.
         if self.content:
-            yield from self._release_user_items()
+            yield from self.user_items.release_as_context()
 
     def session_meta(self, payload: Payload) -> Events:
         reading, state, meta = self.reading, self.state, self._details()
