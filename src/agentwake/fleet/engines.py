@@ -119,6 +119,11 @@ class DuckDB(Engine):
         except (self._duckdb.Error, OSError) as error:
             is_reading = isinstance(error, OSError | self._duckdb.InvalidInputException)
             raise (ReadError if is_reading else AgentwakeError)(str(error)) from error
+        except RuntimeError as error:
+            # DuckDB's word for Ctrl-C.
+            if "interrupted" in str(error):
+                raise KeyboardInterrupt from error
+            raise
 
 
 class Spark(Engine):
