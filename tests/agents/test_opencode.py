@@ -201,11 +201,11 @@ def test_the_other_messages_of_2x(path, home, totals):
 
 
 def test_blocks_that_are_kept_apart_from_their_message_are_read(path, home):
-    OpencodeSession(path, v2=True).prompt().add("assistant")
+    OpencodeSession(path, v2=True).prompt().answer(tool("read", {}))
     state = {"status": "error", "error": {"message": "The user declined this tool call"}}
     block = {"type": "tool", "id": "call_0", "name": "shell", "state": state}
     insert(path, "session_part", message_id="msg_ses_one_002", session_id="ses_one", data=block)
-    assert [result.outcome for result in events_in(home, ToolResult)] == ["denied"]
+    assert [result.outcome for result in events_in(home, ToolResult)] == ["denied", "ok"]
 
 
 def test_each_step_of_an_old_message_is_a_response(path, totals):

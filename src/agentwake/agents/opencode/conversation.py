@@ -2,6 +2,7 @@
 
 from binascii import crc_hqx
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import Struct
 
@@ -112,7 +113,8 @@ class Conversation:
         self.is_copy = bool(created and self.created and created < self.created)
         time = self._time(data.time.created)
         message = Current(kind, time, data, bool(stored.type), self._origin())
-        for part in data.content or self._parts(stored):
+        # In 2.x a message's first blocks can be kept apart from the rest.
+        for part in chain(self._parts(stored), data.content):
             message.parts.append((part, self._origin()))
             if part.type not in KNOWN_PARTS:
                 yield reading.unknown(part.type, time)
