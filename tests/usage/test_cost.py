@@ -38,7 +38,7 @@ def test_costs_are_those_of_the_price_library(model, moment, counts):
         input_tokens=uncached + cached, cache_read_tokens=cached, output_tokens=output
     )
     listed = genai_prices.calc_price(usage, model, genai_request_timestamp=moment).total_price
-    cost = Prices().cost("", model, int(moment.timestamp() * MILLION), Tokens(*counts))
+    cost = Prices().cost(model, int(moment.timestamp() * MILLION), Tokens(*counts))
     assert cost.usd == pytest.approx(float(listed))
 
 

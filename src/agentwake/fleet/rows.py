@@ -100,7 +100,7 @@ class RowMaker:
                 "outcome": entry.outcome,
             }
         is_bulk = entry.kind == "usage"
-        cost = self._prices.cost(agent, entry.model, entry.time, entry.tokens, entry.cost, is_bulk)
+        cost = self._prices.of_entry(entry)
         row.update(zip(_COUNTER_NAMES, msgspec.structs.astuple(entry.tokens), strict=True))
         row.update(is_bulk=is_bulk, cost_usd=cost and cost.usd, cost_source=cost and cost.source)
         return USAGE.name, row

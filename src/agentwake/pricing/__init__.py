@@ -13,7 +13,7 @@ import msgspec
 from agentwake.errors import AgentwakeError
 from agentwake.history import History
 from agentwake.history.notebook import Notebook
-from agentwake.model import Tally, Tokens
+from agentwake.model import Entry, Tally, Tokens
 from agentwake.pricing.rates import Period, Rate, rate_for, start_of
 from agentwake.settings import Settings
 from agentwake.version import __version__
@@ -57,7 +57,6 @@ class Prices:
 
     def cost(
         self,
-        agent: str,
         model: str | None,
         time: int | None,
         tokens: Tokens,
@@ -66,6 +65,9 @@ class Prices:
     ) -> Cost | None:
         """`None` if it is unpriced. Bulk usage is many requests, so it stays at the base tier."""
         return self._cost(model, time, tokens, recorded, 0 if bulk else tokens.all_input or 0)
+
+    def of_entry(self, entry: Entry) -> Cost | None:
+        return self.cost(entry.model, entry.time, entry.tokens, entry.cost, entry.kind == "usage")
 
     def of_tally(self, tally: Tally) -> Cost | None:
         return self._cost(tally.model, tally.time, tally.tokens, tally.cost, tally.context + 1)

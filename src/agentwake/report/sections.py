@@ -69,8 +69,7 @@ def costliest(
         def weigh(entry: Entry) -> float:
             if not row["cost_usd"]:
                 return entry.tokens.output or 1
-            is_bulk = entry.kind == "usage"
-            cost = prices.cost("", entry.model, entry.time, entry.tokens, entry.cost, is_bulk)
+            cost = prices.of_entry(entry)
             return cost.usd if cost else 0
 
         return timeline(history.entries(session, selection), weigh)

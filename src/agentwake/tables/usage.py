@@ -26,10 +26,7 @@ class Charge(Row, dict=True):
 
     @cached_property
     def cost(self) -> Cost | None:
-        entry, is_bulk = self.entry, self.entry.kind == "usage"
-        return self.catalog.prices.cost(
-            self.session.agent, entry.model, entry.time, entry.tokens, entry.cost, is_bulk
-        )
+        return self.catalog.prices.of_entry(self.entry)
 
 
 def _rows(catalog: Catalog, session: Session, with_text: bool) -> Iterator[Charge]:

@@ -126,7 +126,7 @@ class Describer:
         draft["gen_ai.provider.name"] = self._provider(event.model)
         draft["gen_ai.response.model"] = self.name(event.model)
         is_bulk = type(event) is Usage
-        if cost := self._prices.cost(self._agent.name, event.model, time, t, event.cost, is_bulk):
+        if cost := self._prices.cost(event.model, time, t, event.cost, is_bulk):
             draft[COST], draft[COST_SOURCE] = round(cost.usd, 12), cost.source
         return draft
 
