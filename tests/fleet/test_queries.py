@@ -134,6 +134,12 @@ def test_a_damaged_file_is_named_and_the_rest_is_counted(
     assert path.exists()
 
 
+def test_a_changed_footer_is_noticed(two_machines, fleet, agentwake):
+    path = fleet.files("usage")[0]
+    path.write_bytes(path.read_bytes().replace(b"output_tokens", b"output_tokenz"))
+    assert agentwake("fleet", "usage", fleet.target, "--json").json["skipped_files"] == [str(path)]
+
+
 def test_resending_repairs_a_damaged_file(two_machines, fleet, agentwake):
     before = fleet.totals()
     path = fleet.files("usage")[0]
@@ -158,6 +164,8 @@ def test_added_columns_and_other_programs_files_do_no_harm(two_machines, fleet):
     before = fleet.usage()
     path = fleet.files("usage")[0]
     rows = pq.read_table(path).drop_columns("reasoning_tokens")
+    path.unlink()
+    path = path.with_name("later.parquet")
     pq.write_table(rows.append_column("mood", pa.array(["fine"] * len(rows))), path)
     shutil.copy(path, path.with_name(f"{path.stem} (conflicted copy).parquet"))
     for stray in (".DS_Store", f"._{path.name}", f"{path.name}.part"):

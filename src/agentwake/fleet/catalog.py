@@ -24,7 +24,7 @@ _FORMAT = ds.ParquetFileFormat(
     default_fragment_scan_options=ds.ParquetFragmentScanOptions(page_checksum_verification=True)
 )
 # Reading all of a file this small costs little more than reading its footer.
-_SMALL_BYTES = 64 << 10
+_SMALL_BYTES = 1 << 20
 _ATTEMPTS = 8
 
 
@@ -82,11 +82,13 @@ class Catalog:
         try:
             if not info.size:
                 return "it is damaged (empty)"
+            if (thorough or info.size < _SMALL_BYTES) and not self.target.is_intact(name):
+                return "it is damaged (its checksum is wrong)"
             fragment = _FORMAT.make_fragment(info.path, self.target.filesystem, file_size=info.size)
             fragment.ensure_complete_metadata()
             if misfit := _misfit(fragment.physical_schema, table.schema):
                 return f"its column {misfit} is missing or of another type"
-            if thorough or info.size < _SMALL_BYTES:
+            if thorough:
                 for _ in fragment.to_batches(use_threads=False):
                     pass
         except FileNotFoundError as error:

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -76,8 +77,16 @@ class Target(ABC):
         )
         data = sink.getvalue()
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        self.write(f"{folder}/v{VERSION}/{table}/{stamp}-{token_hex(8)}.parquet", data)
+        name = f"{stamp}-{token_hex(8)}-{zlib.crc32(data):08x}.parquet"
+        self.write(f"{folder}/v{VERSION}/{table}/{name}", data)
         return len(data)
+
+    def is_intact(self, name: str) -> bool:
+        """By the checksum in its name, if it has one. Parquet's own leave out the footer."""
+        if not (checksum := re.search(r"-([0-9a-f]{8})\.parquet$", name)):
+            return True
+        with self.filesystem.open_input_file(self.path(name)) as file:
+            return zlib.crc32(file.read_buffer()) == int(checksum[1], 16)
 
     def list(self, folder: str) -> dict[str, fs.FileInfo]:
         """The files at any depth, by name."""
