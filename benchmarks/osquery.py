@@ -88,7 +88,13 @@ def _queries(running: Running, folder: Path) -> list[Figure]:
         Figure("other sessions' files opened for them", len(others), "files", 0),
     ]
     for table in list(running.manager.routes)[1:]:
-        figures.append(Figure(f"all of {table}", seconds(f"SELECT * FROM {table}"), "s"))
-    status = Path(f"/proc/{running.process.pid}/status").read_text()
-    peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1000
-    return [*figures, Figure("peak memory, after every table", peak, "MB", 100)]
+        figures += [
+            Figure(f"all of {table}", seconds(f"SELECT * FROM {table}"), "s"),
+            Figure("  peak memory so far", _peak_megabytes(running.process.pid), "MB", 100),
+        ]
+    return figures
+
+
+def _peak_megabytes(process: int) -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1000

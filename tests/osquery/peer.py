@@ -44,7 +44,7 @@ class Manager:
 
         class Handler(socketserver.BaseRequestHandler):
             def handle(self):
-                with self.request.makefile("rwb") as stream, suppress(EOFError, OSError):
+                with suppress(EOFError, OSError), self.request.makefile("rwb") as stream:
                     processor.process(*[TBinaryProtocol(TFileObjectTransport(stream))] * 2)
 
         self._server = socketserver.ThreadingUnixStreamServer(self.socket, Handler)

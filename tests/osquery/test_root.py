@@ -163,6 +163,14 @@ def test_special_and_vast_files_cost_nobody_a_row(extension, both, mallory):
     assert all(line.startswith("agentwake: ") for line in running.log.splitlines())
 
 
+def test_a_flood_of_short_lines_ends_its_file(extension, both, mallory):
+    with mallory.path.open("ab") as file:
+        file.write(b"x\n" * 2_000_000)
+    running = extension(*both)
+    assert prompts(running) == EVERYONE
+    assert "a flood of lines" in running.log
+
+
 def test_a_vast_line_costs_only_itself(extension, both, mallory):
     mallory.prompt("x" * (17 << 20)).prompt("After").save()
     assert prompts(extension(*both)) == EVERYONE | {("mallory", "After")}

@@ -24,5 +24,5 @@ def limit_options(*, days: int, rows: int, content_bytes: int) -> Callable[[Comm
 
 def limit_option(flag: str, default: int, meaning: str) -> Callable[[Command], Command]:
     note = f"Default: {default}; 0 for no limit." if default else "Default: no limit."
-    kind = click.IntRange(0, 2**31 - 1)
+    kind = click.IntRange(min=0)
     return click.option(flag, type=kind, metavar="N", default=default, help=f"{meaning}. {note}")

@@ -11,9 +11,13 @@ from typing import Any, BinaryIO, ClassVar
 
 from agentwake.agents.homes import Home
 
+_BYTES_PER_CHECK = 1 << 16
 # A crash leaves some NULs in a file. Only a sparse file, which costs its maker nothing, has more.
 _MAX_HOLE_BYTES = 16 << 20
-_FILES_PER_ALLOWANCE = 3
+# Lines too short to be records take the most time per byte.
+_MAX_SHORT_LINES, _SHORT_LINE_BYTES = 50_000, 32
+# The parts of a home's time that one file gets: at first, and once it has run out of it.
+_FILE_SHARE, _SLOW_FILE_SHARE = 1 / 3, 1 / 30
 
 
 class Meter:
@@ -21,6 +25,7 @@ class Meter:
 
     def __init__(self, seconds_per_home: float) -> None:
         self._allowance = seconds_per_home or float("inf")
+        self._slow_files: set[str] = set()
         self.start()
 
     def start(self) -> None:
@@ -40,8 +45,10 @@ class Meter:
             self.stopped.add(home)
             # With an error number, the ledger gives the file another try in the next query.
             raise OSError(errno.EAGAIN, "its home has used up its time", path)
-        if self._spent[path] > self._allowance / _FILES_PER_ALLOWANCE:
+        share = _SLOW_FILE_SHARE if path in self._slow_files else _FILE_SHARE
+        if self._spent[path] > self._allowance * share:
             self.stopped.add(path)
+            self._slow_files.add(path)
             raise OSError(None, "it takes too long to read", path)
 
 
@@ -72,16 +79,26 @@ class GuardedHome(Home, frozen=True, kw_only=True):
 class _Metered(RawIOBase):
     def __init__(self, stream: RawIOBase, home: GuardedHome, path: str) -> None:
         self._stream, self._home, self._path = stream, home, path
-        self._hole = 0
+        self._hole = self._bytes = self._lines = 0
+        self._holds_lines = path.lower().removesuffix(".zst").endswith(".jsonl")
 
     def readinto(self, buffer: Any) -> int:
         self._home.meter.check(self._home.path, self._path)
-        size = self._stream.readinto(buffer) or 0
-        is_hole = size and not buffer[0] and buffer[:size] == bytes(size)
-        self._hole = self._hole + size if is_hole else 0
+        if refusal := self._refusal():
+            raise OSError(None, refusal, self._path)
+        data = self._stream.read(min(len(buffer), _BYTES_PER_CHECK)) or b""
+        buffer[: len(data)] = data
+        self._hole = self._hole + len(data) if data == bytes(len(data)) else 0
+        self._bytes += len(data)
+        self._lines += data.count(b"\n") if self._holds_lines else 0
+        return len(data)
+
+    def _refusal(self) -> str | None:
         if self._hole > _MAX_HOLE_BYTES:
-            raise OSError(None, f"a hole of over {_MAX_HOLE_BYTES >> 20} MiB", self._path)
-        return size
+            return f"a hole of over {_MAX_HOLE_BYTES >> 20} MiB"
+        if self._lines > max(_MAX_SHORT_LINES, self._bytes // _SHORT_LINE_BYTES):
+            return "a flood of lines too short to be records"
+        return None
 
     def readable(self) -> bool:
         return True

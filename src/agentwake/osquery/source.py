@@ -18,7 +18,7 @@ from agentwake.settings import Settings
 from agentwake.tables.catalog import Catalog, Limits
 
 _MAX_REPORTED = 200
-# The ledger's usual cache alone would take a third of the memory that osquery allows.
+# The ledger's usual cache suits a command that soon ends, but not a process that stays.
 _SQLITE_BYTES = 6 << 20
 
 

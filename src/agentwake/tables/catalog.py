@@ -1,5 +1,6 @@
 """Which sessions a query is about, and their rows within the limits."""
 
+import sys
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -82,7 +83,7 @@ class Catalog:
             if not room:
                 yield from packed
                 continue
-            newest = deque(packed, maxlen=room)
+            newest = deque(packed, maxlen=min(room, sys.maxsize))
             yield from newest
             if not (room := room - len(newest)):
                 self._warn(
