@@ -189,10 +189,11 @@ def test_a_subagent_that_names_no_parent_adds_usage_alone(home, totals):
 
 
 def test_views_agree_while_a_prompt_is_half_written(home, totals):
+    CodexSession(home, "earlier").prompt("Go").answer().save()
     session = CodexSession(home).prompt("Hi")
     event = session.rows.pop()
     session.save()
-    assert (prompts_in(home), totals("user_messages")) == ([], (0,))
+    assert (sorted(prompts_in(home)), totals("user_messages")) == (["Go"], (1,))
     session.rows.append(event)
     session.save()
-    assert (prompts_in(home), totals("user_messages")) == (["Hi"], (1,))
+    assert (sorted(prompts_in(home)), totals("user_messages")) == (["Go", "Hi"], (2,))
