@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from agentwake.version import __version__
+from agentwake.version import SCHEMA_VERSION, __version__
 
 if TYPE_CHECKING:
     from agentwake.agents.agent import Agent
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from agentwake.agents.reading import Reading
     from agentwake.errors import AgentwakeError
     from agentwake.history import History
-    from agentwake.inspection.normalized import SCHEMA_VERSION, EventType, NormalizedEvent
+    from agentwake.inspection.normalized import EventType, NormalizedEvent
     from agentwake.model import (
         Error,
         Event,
@@ -65,7 +65,7 @@ _MODULES = {
     "History": "history",
     "Reading": "agents.reading",
     **dict.fromkeys(("Finder", "Source"), "agents.finder"),
-    **dict.fromkeys(("SCHEMA_VERSION", "EventType", "NormalizedEvent"), "inspection.normalized"),
+    **dict.fromkeys(("EventType", "NormalizedEvent"), "inspection.normalized"),
 }
 
 

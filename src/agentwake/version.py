@@ -1,1 +1,3 @@
 __version__ = "1.0.0"
+#: Of the events of `inspect --json` and of spans, as agent-session-otel numbers it.
+SCHEMA_VERSION = 1

@@ -69,6 +69,23 @@ def test_each_finding_is_printed_once_across_restarts(home, watch, until, writte
     assert [json.loads(line) for line in written("out")] == found
 
 
+def test_reported_findings_are_forgotten_with_their_session(
+    home, store, watch, until, written, agentwake
+):
+    session = ClaudeSession(home).prompt("Go").run(RISKY).save()
+    process = watch("--json")
+    until(lambda: written("out"))
+    stop(process)
+    finding_id = json.loads(written("out")[0])["id"].encode()
+
+    def stored():
+        return b"".join(path.read_bytes() for path in store.parent.glob(f"{store.name}*"))
+
+    assert finding_id in stored()
+    assert agentwake("forget", session.id, "--yes", "--home", home, "--store", store).code == 0
+    assert finding_id not in stored()
+
+
 def test_a_failing_backend_holds_up_no_finding(home, watch, receiver, until, written):
     ClaudeSession(home).prompt("Go").run(RISKY).answer().save()
     receiver.usual = Reply(500)

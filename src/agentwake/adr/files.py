@@ -15,6 +15,7 @@ from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, Any
 
 from agentwake.adr.schemas.agent_event_schema import AgentEvent
+from agentwake.files import create_private, make_private_folder
 from agentwake.privacy.secrets import scrub_value
 
 Record = dict[str, Any]
@@ -106,8 +107,8 @@ def log_error(folder: Path, source: str, error: Exception) -> None:
 def append_to_log(path: Path, entry: Record) -> None:
     now = datetime.now(UTC).isoformat()
     line = json.dumps({"timestamp": now, "host_os": platform.system(), "pid": os.getpid()} | entry)
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    create_private(path)
+    with path.open("ab") as file:
         file.write(line.encode() + b"\n")
 
 
@@ -125,7 +126,7 @@ def _encoded(record: Record, indent: int | None) -> bytes:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(path.parent)
     file = NamedTemporaryFile(dir=path.parent, prefix=".", delete=False)  # noqa: SIM115
     try:
         with file:

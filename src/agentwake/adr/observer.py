@@ -16,6 +16,7 @@ from agentwake.adr.schemas.agent_event_schema import AgentEvent
 from agentwake.adr.schemas.system_config_schema import SystemConfiguration
 from agentwake.adr.summary import Summary
 from agentwake.agents.registry import all_agents
+from agentwake.files import make_private_folder
 from agentwake.history import Folder, History
 from agentwake.privacy.secrets import scrub_value
 from agentwake.settings import Settings
@@ -42,7 +43,7 @@ class AgentObserver:
         user_id: str | None = None,
     ) -> None:
         self.output_dir = Path(output_dir or "output")
-        self.output_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(self.output_dir)
         self._own_parsers = list(parsers)
         self._open_history = partial(History, homes)
         settings = Settings.load()

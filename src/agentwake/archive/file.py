@@ -1,15 +1,16 @@
 """The archive's file. SQLite makes each change whole or nothing, whatever interrupts it."""
 
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 import apsw
 from msgspec import Struct, structs
 
 from agentwake.errors import AgentwakeError
+from agentwake.files import create_private
 from agentwake.ledger.schema import writing
+from agentwake.locking import exclusively
 
 APPLICATION_ID = int.from_bytes(b"AGWA")
 FORMAT_VERSION = 1
@@ -86,7 +87,7 @@ class Archive(Struct, frozen=True):
     def commit(self, changes: Iterable[Change]) -> None:
         """All or none. A copy left without records is removed."""
         with self._explained("write"):
-            _create_private(self.path)
+            create_private(self.path)
         with self._opened("write") as connection, writing(connection):
             if not self._is_set_up(connection):
                 connection.execute(_TABLES)
@@ -106,18 +107,6 @@ class Archive(Struct, frozen=True):
     def compact(self) -> None:
         with self._opened("write") as connection:
             connection.execute("VACUUM")
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """One `archive` or `forget` at a time. The lock never outlives its process."""
-        path = self.path.with_suffix(".lock")
-        with self._explained("write"):
-            _create_private(path)
-            lock = apsw.Connection(str(path))
-            lock.set_busy_timeout(_BUSY_SECONDS * 1000)
-            lock.execute("PRAGMA journal_mode = off; BEGIN EXCLUSIVE").fetchall()
-        with closing(lock):
-            yield
 
     @contextmanager
     def _opened(self, purpose: str) -> Iterator[apsw.Connection]:
@@ -157,6 +146,6 @@ class Archive(Struct, frozen=True):
             raise AgentwakeError(message) from error
 
 
-def _create_private(path: Path) -> None:
-    if not path.exists():
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+def one_writer_at_a_time(store: Path) -> AbstractContextManager[None]:
+    """For `archive` and `forget`."""
+    return exclusively(store, "archive", _BUSY_SECONDS)

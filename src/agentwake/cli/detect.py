@@ -1,21 +1,19 @@
 from collections import Counter
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
-from typing import Any
 
 import click
 import msgspec
 
+from agentwake.cli.findings import document, whereabouts
 from agentwake.cli.output import console, inert, one_line, warn, write_json, write_table
 from agentwake.cli.scope import Scope, with_scope
 from agentwake.detect import LEVELS, Finding, Level, findings
 from agentwake.detect.rules import PACK, RuleSet, load_rules
 from agentwake.errors import AgentwakeError
-from agentwake.model import SECOND
 
 _LEVEL = click.Choice(LEVELS, case_sensitive=False)
 _STYLES = {"critical": "bold red", "high": "red", "medium": "yellow", "low": "cyan"}
-_OUTCOMES = {"ok": "ran", "failed": "ran and failed", "denied": "denied"}
 
 
 @click.command("detect")
@@ -71,7 +69,7 @@ def command(
     shown = [f for f in found if f.reaches(level or ("informational" if as_json else "low"))]
     if as_json:
         for finding in shown:
-            write_json(_document(finding))
+            write_json(document(finding))
     elif sessions or found:
         _write_findings(shown, scope.zone)
         print(_summary(shown, len(found) - len(shown), sessions))
@@ -80,11 +78,6 @@ def command(
     if fail_on and any(finding.reaches(fail_on) for finding in found):
         raise click.exceptions.Exit(1)
     return None
-
-
-def _document(finding: Finding) -> dict[str, Any]:
-    time = finding.time and datetime.fromtimestamp(finding.time / SECOND, UTC)
-    return msgspec.structs.asdict(finding) | {"time": time}
 
 
 def _write_findings(found: list[Finding], zone: tzinfo | None) -> None:
@@ -106,23 +99,10 @@ def _write_findings(found: list[Finding], zone: tzinfo | None) -> None:
         if first.advice:
             print(one_line(first.advice))
         for finding in group:
-            print(f"\n  {_whereabouts(finding, zone)}")
+            print(f"\n  {whereabouts(finding, zone)}")
             for line in (finding.evidence or "(the transcript is gone)").split("\n"):
                 print(f"    {inert(line)}")
         print()
-
-
-def _whereabouts(finding: Finding, zone: tzinfo | None) -> str:
-    time = finding.time and datetime.fromtimestamp(finding.time / SECOND, zone)
-    parts = (
-        time and f"{time:%Y-%m-%d %H:%M}",
-        f"{finding.user}/{finding.agent}",
-        finding.project,
-        _OUTCOMES.get(finding.outcome or ""),
-        f"session {finding.session_id}",
-        f"id {finding.id}",
-    )
-    return "  ".join(one_line(part) for part in parts if part)
 
 
 def _summary(shown: list[Finding], hidden: int, sessions: int) -> str:

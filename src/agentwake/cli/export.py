@@ -1,49 +1,20 @@
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from contextlib import closing
+from typing import TYPE_CHECKING
 
 import click
 
-from agentwake.cli.output import inert, inert_json, warn
+from agentwake.cli.output import inert, warn
+from agentwake.cli.output_file import OUTPUT_PATH, STDOUT, json_writer
 from agentwake.cli.progress import ProgressBar
-from agentwake.cli.scope import Command, Scope, with_scope
+from agentwake.cli.scope import Scope, with_scope
+from agentwake.cli.tracing import backend_at, load_tracer, trace_options
 from agentwake.errors import AgentwakeError
-from agentwake.history import History
 
 if TYPE_CHECKING:
-    from agentwake.traces.destinations import Destination
-    from agentwake.traces.endpoint import Endpoint
-    from agentwake.traces.otlp import Signal
-    from agentwake.traces.tracer import TracePer, Tracer
+    from agentwake.traces.tracer import TracePer
 
-STDOUT = "-"
 _PATIENCE_SECONDS = 120
-
-_TRACE_OPTIONS = (
-    click.option(
-        "--endpoint",
-        metavar="URL",
-        help="The backend's full traces URL. Default: from the OTEL_EXPORTER_OTLP_* variables.",
-    ),
-    click.option(
-        "--trace-per",
-        type=click.Choice(["session", "turn"], case_sensitive=False),
-        help="What one trace holds. Default: a turn for watch and --new-only, else a session.",
-    ),
-    click.option(
-        "--include-content", is_flag=True, help="Include text and paths, less any secrets."
-    ),
-    click.option("--service-name", metavar="NAME", help="The resource's service.name."),
-)
-
-
-def trace_options(function: Command) -> Command:
-    for option in reversed(_TRACE_OPTIONS):
-        function = option(function)
-    return function
 
 
 @click.command("export")
@@ -57,7 +28,7 @@ def trace_options(function: Command) -> Command:
 @click.option(
     "--output",
     metavar="PATH",
-    type=click.Path(dir_okay=False, readable=False, allow_dash=True),
+    type=OUTPUT_PATH,
     help="The file for json and otlp-json, or - for stdout.",
 )
 @click.option(
@@ -72,7 +43,8 @@ def command(
     endpoint: str | None,
     new_only: bool,
     trace_per: "TracePer | None",
-    **shape: Any,
+    include_content: bool,
+    service_name: str | None,
 ) -> None:
     """Write or send sessions as OpenTelemetry traces.
 
@@ -95,15 +67,16 @@ def command(
         raise click.UsageError(f"--output PATH is required for --format {form} (- is stdout)")
     with (
         scope.history() as history,
-        _writer(output or STDOUT) as write,
+        json_writer(output or STDOUT, has_content=include_content) as write,
         closing(ProgressBar("Exporting")) as bar,
     ):
-        if output:
-            is_added_to = new_only and output != STDOUT
-            destination = appending_to(output) if is_added_to else Lines(output, write)
+        if output and new_only and output != STDOUT:
+            destination = appending_to(output, has_content=include_content)
+        elif output:
+            destination = Lines(output, write)
         assert destination
         trace_per = trace_per or ("turn" if new_only else "session")
-        tracer = load_tracer(scope, history, trace_per, **shape)
+        tracer = load_tracer(scope, history, trace_per, include_content, service_name)
         sessions = history.sessions(scope.selection, empty=True)
         if form == "json":
             receipt = write_document(history, sessions, tracer, write, bar)
@@ -122,62 +95,3 @@ def command(
         scope.say_where_looked()
     if receipt.waiting:
         warn(f"{len(receipt.waiting)} session(s) have spans that are not settled yet", "note")
-
-
-def backend_at(url: str | None, patience: float) -> "Destination | None":
-    from agentwake.traces.client import Client
-    from agentwake.traces.destinations import Backend
-
-    endpoint = endpoint_for("traces", url)
-    return Backend(Client(endpoint, warn, patience)) if endpoint else None
-
-
-def endpoint_for(signal: "Signal", url: str | None) -> "Endpoint | None":
-    from agentwake.traces.endpoint import Endpoint
-
-    try:
-        return Endpoint.load(signal, url)
-    except AgentwakeError as error:
-        raise click.UsageError(str(error)) from error
-
-
-def load_tracer(
-    scope: Scope,
-    history: History,
-    trace_per: "TracePer",
-    include_content: bool,
-    service_name: str | None,
-) -> "Tracer":
-    from agentwake.pricing import Prices
-    from agentwake.privacy.redaction import Redactor
-    from agentwake.traces.endpoint import attribute_limit
-    from agentwake.traces.resource import Resource
-    from agentwake.traces.tracer import Tracer
-
-    return Tracer(
-        redactor=Redactor.load(include_content),
-        prices=Prices.load(scope.settings, history),
-        resource=Resource.load(scope.settings.host, service_name),
-        trace_per=trace_per,
-        period=scope.selection,
-        limit=attribute_limit(),
-    )
-
-
-def write_stdout(data: bytes) -> None:
-    sys.stdout.write(inert_json(data.decode()))
-    sys.stdout.flush()
-
-
-@contextmanager
-def _writer(output: str) -> Iterator[Callable[[bytes], object]]:
-    """The file is left as it is until there is something to write."""
-    with ExitStack() as stack:
-
-        @cache
-        def opened() -> BinaryIO:
-            path = Path(output).expanduser()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            return stack.enter_context(path.open("wb"))
-
-        yield write_stdout if output == STDOUT else lambda data: opened().write(data)

@@ -1,9 +1,9 @@
-from pathlib import Path
-
 import click
 
 from agentwake.cli.output import inert
+from agentwake.cli.output_file import OUTPUT_PATH, STDOUT
 from agentwake.cli.scope import Scope, with_scope
+from agentwake.files import open_output
 
 
 @click.command("report")
@@ -11,7 +11,7 @@ from agentwake.cli.scope import Scope, with_scope
     "--output",
     required=True,
     metavar="PATH",
-    type=click.Path(dir_okay=False, readable=False, allow_dash=True),
+    type=OUTPUT_PATH,
     help="The HTML file to write, or - for stdout.",
 )
 @click.option(
@@ -36,10 +36,9 @@ def command(scope: Scope, output: str, include_content: bool) -> None:
         )
         if not history.sessions(scope.selection):
             scope.say_where_looked()
-    if output == "-":
+    if output == STDOUT:
         print(inert(page))
         return
-    path = Path(output).expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(inert(page), encoding="utf-8")
+    with open_output(output, "wb", has_content=include_content) as file:
+        file.write(inert(page).encode())
     print(f"Wrote {inert(output)}")

@@ -1,22 +1,16 @@
 import sys
 from collections.abc import Sequence
 from datetime import tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from msgspec import Struct
 
-from agentwake.cli.detect import _document, _whereabouts
-from agentwake.cli.export import (
-    STDOUT,
-    backend_at,
-    endpoint_for,
-    load_tracer,
-    trace_options,
-    write_stdout,
-)
+from agentwake.cli.findings import document, whereabouts
 from agentwake.cli.output import inert, one_line, warn, write_json
+from agentwake.cli.output_file import OUTPUT_PATH, STDOUT, write_stdout
 from agentwake.cli.scope import Scope, with_scope
+from agentwake.cli.tracing import backend_at, endpoint_for, load_tracer, trace_options
 from agentwake.detect import LEVELS, Finding, Level, configured
 from agentwake.detect.rules import load_rules
 from agentwake.history import History
@@ -39,7 +33,7 @@ _SECONDS = click.FloatRange(0.05, 86400)
 @click.option(
     "--output",
     metavar="PATH",
-    type=click.Path(dir_okay=False, readable=False, allow_dash=True),
+    type=OUTPUT_PATH,
     help="Append traces to this file as OTLP JSON Lines, instead of sending them.",
 )
 @click.option("--no-traces", is_flag=True, help="Send no traces, even if an endpoint is set.")
@@ -86,7 +80,8 @@ def command(
     push: str | None,
     push_interval: float,
     interval: float,
-    **shape: Any,
+    include_content: bool,
+    service_name: str | None,
 ) -> None:
     """Keep exporting, detecting and pushing as agents work.
 
@@ -97,13 +92,13 @@ def command(
     from agentwake.watch.stopping import Stopper
 
     scope.require_store("watch")
-    destination = None if no_traces else _destination(endpoint, output)
+    destination = None if no_traces else _destination(endpoint, output, include_content)
     logs = _logs_endpoint(logs_endpoint, endpoint) if findings == "otlp" else None
     if not (destination or push) and findings == "off":
         raise click.UsageError("there is nothing to do: give --endpoint, --findings or --push")
     stopper = Stopper()
     with stopper.listening(), scope.history() as history:
-        make, jobs = _Jobs(scope, history, stopper, **shape), []
+        make, jobs = _Jobs(scope, history, stopper, include_content, service_name), []
         if destination:
             jobs.append(make.traces(destination, trace_per or "turn"))
         if findings != "off":
@@ -114,13 +109,17 @@ def command(
         keep_up(history, scope.selection, jobs, interval, stopper, warn)
 
 
-def _destination(endpoint: str | None, output: str | None) -> "Destination | None":
+def _destination(
+    endpoint: str | None, output: str | None, has_content: bool
+) -> "Destination | None":
     from agentwake.traces.destinations import Lines, appending_to
 
     if endpoint and output:
         raise click.UsageError("give --endpoint or --output, not both")
+    if output == STDOUT:
+        return Lines("stdout", write_stdout)
     if output:
-        return Lines("stdout", write_stdout) if output == STDOUT else appending_to(output)
+        return appending_to(output, has_content=has_content)
     return backend_at(endpoint, _PATIENCE_SECONDS)
 
 
@@ -209,10 +208,10 @@ class _Jobs(Struct):
 def _print_findings(findings: Sequence[Finding], zone: tzinfo | None, as_json: bool) -> None:
     for finding in findings:
         if as_json:
-            write_json(_document(finding))
+            write_json(document(finding))
         else:
             heading = finding.level.upper(), one_line(finding.title), one_line(finding.rule)
-            print(*heading, _whereabouts(finding, zone), sep="  ")
+            print(*heading, whereabouts(finding, zone), sep="  ")
             for line in inert(finding.evidence).splitlines():
                 print(f"    {line}")
     sys.stdout.flush()

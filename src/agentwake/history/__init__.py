@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from agentwake.agents.homes import Home
 from agentwake.agents.registry import agent_named, all_agents
-from agentwake.archive.file import Archive
+from agentwake.archive.file import Archive, one_writer_at_a_time
 from agentwake.errors import AgentwakeError
 from agentwake.history.notebook import Notebook
 from agentwake.ledger import queries
@@ -176,13 +176,13 @@ class History:
         from agentwake.archive.keeping import keep
         from agentwake.ledger.forgotten import Forgotten
 
-        archive = Archive.beside(self._lasting_store())
-        with archive.locked():
+        store = self._lasting_store()
+        with one_writer_at_a_time(store):
             sessions = self._sessions(selection).items()
             with explained(self.store), snapshot(self._connection):
                 held = [(s, self._sources(s, row, every=True)) for row, s in sessions]
                 forgotten = Forgotten.load(self._connection)
-            return keep(archive, held, forgotten, self._workers, progress)
+            return keep(Archive.beside(store), held, forgotten, self._workers, progress)
 
     def erasure(
         self, sessions: Iterable[Session], selection: Selection, *, everywhere: bool = False

@@ -7,7 +7,7 @@ from pathlib import Path
 import apsw
 
 from agentwake.archive import erasing as from_archive
-from agentwake.archive.file import Archive
+from agentwake.archive.file import Archive, one_writer_at_a_time
 from agentwake.ledger import erasing as from_ledger
 from agentwake.ledger.forgotten import ANY_SESSION, FOREVER, Forgotten, Period
 from agentwake.ledger.queries import session_row
@@ -54,7 +54,7 @@ class Erasure:
                 period = FOREVER
             # Undated text, such as a title, goes only with the whole session.
             cuts.append((row, period, FOREVER if _lies_within(session, self._period) else period))
-        with archive.locked(), explained(self._store):
+        with one_writer_at_a_time(self._store), explained(self._store):
             lasting, at_present = Forgotten.load(connection), Forgotten.load(connection)
             lasting.add([(*agent, ANY_SESSION) for agent in self._agents], (since, min(until, now)))
             all_names = set()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-SCHEMA_VERSION = 1
+from agentwake.version import SCHEMA_VERSION
 
 
 class EventType(StrEnum):

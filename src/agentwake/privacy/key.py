@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentwake.errors import AgentwakeError
+from agentwake.files import make_private_folder
 from agentwake.settings import data_folder
 
 KEY_VARIABLE = "AGENTWAKE_REDACTION_KEY"
@@ -35,7 +36,7 @@ def load_key() -> bytes:
 
 def _create(path: Path) -> None:
     """A link appears whole and never replaces a file, so racing processes end up with one key."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(path.parent)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with open(descriptor, "w", encoding="ascii") as file:

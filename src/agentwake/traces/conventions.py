@@ -29,11 +29,10 @@ from agentwake.traces.span import (
     SOURCE_GONE,
     TOKEN_ATTRIBUTES,
 )
+from agentwake.version import SCHEMA_VERSION
 
 #: Attributes, of which those that are `None` are left out of the span.
 Draft = dict[str, Any]
-
-SCHEMA_VERSION = 1
 
 # For agents that work with many providers, by a word in the model's name.
 _PROVIDERS = {

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from agentwake.files import open_output
 from agentwake.traces.otlp import JsonEncoding
 from agentwake.traces.span import Span
 
@@ -43,13 +44,12 @@ class Lines:
         return 0
 
 
-def appending_to(name: str) -> Lines:
+def appending_to(name: str, *, has_content: bool) -> Lines:
     """The file is opened for each line, so that it can be rotated."""
     path = Path(name).expanduser().absolute()
 
     def append(line: bytes) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b") as file:
+        with open_output(path, "a+b", has_content=has_content) as file:
             if file.tell():
                 # A kill may have torn the last line, which must not spoil this one.
                 file.seek(-1, os.SEEK_END)

@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Struct, structs
 
 from agentwake.history import History
+from agentwake.locking import exclusively
 from agentwake.model import Selection, Session
 from agentwake.traces.delivery import Courier, Guard, Parcel, Receipt
 from agentwake.traces.destinations import Destination
-from agentwake.traces.locking import exclusively
 from agentwake.traces.span import (
     COST,
     MESSAGE,
