@@ -6,7 +6,7 @@ import pytest
 
 from agentwake.adr import AgentObserver, ChatMessage, ToolUsage, join_chunks
 from agentwake.adr.chunks import within_limit
-from tests.adr.test_records import event
+from tests.support.agent_events import event
 from tests.support.transcripts import ClaudeSession
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.report.conftest import KEY
+from tests.support.keys import GITHUB_TOKEN
 from tests.support.transcripts import ClaudeSession, CodexSession
 
 
@@ -29,14 +29,14 @@ def test_every_call_and_prompt_appears_once(case, agentwake):
 
 
 def test_a_claude_session_has_the_sensors_shape_without_its_defects(home, records):
-    session = ClaudeSession(home).prompt([{"type": "text", "text": f"Deploy with {KEY}"}])
+    session = ClaudeSession(home).prompt([{"type": "text", "text": f"Deploy with {GITHUB_TOKEN}"}])
     session.run("make", "Exit code 2", is_error=True).call("mcp__tracker__open", {}).result()
     session.subagent("a1").run("ls", "x" * 5000).save()
     session.result("Found it").call("Read", {}).save()
     (record,) = records("--user-id", "operator")
     assert (record["session_id"], record["user_id"]) == (f"claude_{session.id}", "operator")
     assert record["timestamp"] == "2026-03-02T09:00:01+00:00"
-    assert KEY not in str(record)
+    assert GITHUB_TOKEN not in str(record)
     assert [(t["tool_name"], t["status"], t["server_name"]) for t in tools_of(record)] == [
         ("Bash", "error", None),
         ("mcp__tracker__open", "success", "tracker"),

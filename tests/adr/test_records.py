@@ -1,18 +1,14 @@
 """The sensor's published vectors, and the forms that its guide describes."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pytest
 
-from agentwake.adr import AgentEvent, ChatMessage, ToolUsage
+from agentwake.adr import ChatMessage, ToolUsage
+from tests.support.agent_events import event
 
-MOMENT = datetime(2026, 1, 15, 9, 23, 17, tzinfo=UTC)
 LS = ToolUsage("Bash", "tool_use", None, {"command": "ls"}, "a.py", "success")
-
-
-def event(*messages, moment=MOMENT, source="claude", id="claude_abc123"):
-    return AgentEvent(moment, source, id, list(messages), hostname="h1", username="u1")
 
 
 @pytest.mark.parametrize(

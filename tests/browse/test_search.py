@@ -9,9 +9,8 @@ from agentwake import History
 from agentwake.browse.passages import passages, plain
 from agentwake.browse.patterns import Pattern
 from agentwake.errors import AgentwakeError
+from tests.support.keys import AWS_KEY_ID
 from tests.support.transcripts import START, ClaudeSession, CodexSession
-
-KEY = "AKIA" + "Q3ZX7MPLW2RT5VBN"
 
 
 @pytest.fixture
@@ -86,11 +85,13 @@ def test_what_a_reader_puts_together_is_found(home, search):
 
 def test_a_secret_can_be_looked_for_but_is_never_quoted(home, agentwake, search):
     for padding in range(80, 105, 5):
-        ClaudeSession(home, str(padding)).prompt(f"heron {'x' * padding} {KEY} end").save()
-    assert KEY[:6] not in agentwake("search", "heron", "--json", "--home", home).out
-    found = search(KEY)
+        ClaudeSession(home, str(padding)).prompt(f"heron {'x' * padding} {AWS_KEY_ID} end").save()
+    assert AWS_KEY_ID[:6] not in agentwake("search", "heron", "--json", "--home", home).out
+    found = search(AWS_KEY_ID)
     assert len(found) == 5
-    assert all("<redacted-secret:" in m["snippet"] and KEY not in json.dumps(m) for m in found)
+    assert all(
+        "<redacted-secret:" in m["snippet"] and AWS_KEY_ID not in json.dumps(m) for m in found
+    )
 
 
 def test_the_list_fits_the_screen_and_keeps_the_match_in_view(home, agentwake):

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from agentwake import History
-from tests.browse.test_search import KEY
+from tests.support.keys import AWS_KEY_ID
 from tests.support.transcripts import ClaudeSession
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e]")
@@ -87,13 +87,13 @@ def test_a_fork_marks_what_it_copied(home, show):
 
 @pytest.mark.parametrize("form", [(), ("--full",), ("--markdown",), ("--json",)])
 def test_control_characters_and_secrets_never_come_through(home, show, form):
-    text = f"a\x1b]0;title\x07\r\x9b2J\u202e {KEY}"
+    text = f"a\x1b]0;title\x07\r\x9b2J\u202e {AWS_KEY_ID}"
     session = ClaudeSession(home, branch=text).prompt(text).answer(text).run(text, text)
-    session.call(text, {text: text}).result("x" * 290 + f" {KEY}")
+    session.call(text, {text: text}).result("x" * 290 + f" {AWS_KEY_ID}")
     session.subagent("a1", text, text).answer(text).save()
     result = show(session.save(), *form)
     assert "redacted-secret" in result.out
-    assert KEY[:6] not in result.out and not CONTROL.search(result.out)
+    assert AWS_KEY_ID[:6] not in result.out and not CONTROL.search(result.out)
 
 
 def test_markdown_keeps_code_and_lets_no_markup_act(home, show):

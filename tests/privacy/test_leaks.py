@@ -5,6 +5,7 @@ import shlex
 import pyarrow.parquet
 import pytest
 
+from agentwake import History
 from tests.privacy.planting import Planter
 from tests.support.transcripts import CodexSession
 
@@ -15,17 +16,23 @@ REDACTED = (
     "export --format json --output OUT",
     "export --format otlp-json --output OUT",
     "export --format otlp-json --output OUT --new-only",
+    "watch --output OUT --json",
     "fleet push OUT",
     "report --output OUT --since 2000-01-01",
     "usage --json --by project,branch,model,session",
 )
-#: Every command that shows text.
+#: Every command that shows text. One with `ID` is run for each session.
 WITH_TEXT = (
     "inspect --json --include-content",
     "export --format otlp-json --output OUT --include-content",
+    "watch --output OUT --json --include-content",
     "fleet push OUT --include-content",
     "report --output OUT --since 2000-01-01 --include-content",
     "search e --json",
+    "search e --role all",
+    "show ID",
+    "show ID --full --markdown",
+    "show ID --json",
     "sql 'SELECT * FROM ai_agent_sessions' --json",
     "sql 'SELECT * FROM ai_agent_session_messages' --json",
     "sql 'SELECT * FROM ai_agent_tool_calls' --json",
@@ -45,17 +52,28 @@ def everything_in(path):
 
 
 @pytest.fixture
-def outputs(agentwake, tmp_path, own_home):
+def outputs(agentwake, tmp_path, own_home, monkeypatch):
     """All that each command writes, and what the ledger holds after them."""
 
+    def one_round(history, selection, jobs, *_):
+        for job in jobs:
+            job.work()
+
+    monkeypatch.setattr("agentwake.watch.loop.keep_up", one_round)
+
     def run(commands, home):
-        written = {}
+        store = own_home / "data/ledger.db"
+        with History([home], store=store) as history:
+            sessions = [(s.id, "--agent", s.agent) for s in history.sessions()]
+        written = dict.fromkeys(commands, b"")
         for number, command in enumerate(commands):
             out = tmp_path / f"out{number}"
             words = [out if word == "OUT" else word for word in shlex.split(command)]
-            result = agentwake(*words, "--home", home, "--store", own_home / "data/ledger.db")
-            assert result.code == 0, (command, result.err)
-            written[command] = everything_in(out) + (result.out + result.err).encode()
+            for session in sessions if "ID" in words else [()]:
+                options = *session, "--home", home, "--store", store
+                result = agentwake(*(word for word in words if word != "ID"), *options)
+                assert result.code == 0, (command, result.err)
+                written[command] += everything_in(out) + (result.out + result.err).encode()
         return written | {"the ledger": everything_in(own_home / "data")}
 
     return run

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.report.conftest import KEY
+from tests.support.keys import GITHUB_TOKEN
 from tests.support.transcripts import START, ClaudeSession
 
 
@@ -14,7 +14,7 @@ def test_it_is_redacted_unless_asked(report):
     page = report("--include-content").read_text("utf-8")
     assert "Ship the unicorn" in page
     assert "example.com/unicorn.sh" in page
-    assert KEY not in page
+    assert GITHUB_TOKEN not in page
 
 
 def test_markup_is_escaped(report):

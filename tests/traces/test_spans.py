@@ -5,10 +5,9 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support.keys import GITHUB_TOKEN
 from tests.support.transcripts import START, ClaudeSession, CodexSession
 from tests.traces.spans import assert_tokens, ids, messages, named, prompts, roots
-
-TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 
 def seconds(span):
@@ -162,7 +161,7 @@ def test_a_period_selects_the_tokens_that_usage_does(home, export, agentwake):
 
 
 def test_long_messages_are_scrubbed_then_cut_and_stay_json(home, export):
-    text = f'é"\\\n{TOKEN} ' * 2000
+    text = f'é"\\\n{GITHUB_TOKEN} ' * 2000
     session = ClaudeSession(home).prompt(text).call("Write", {"content": text}).result(text)
     blocks = [{"type": "text", "text": f"Part {number}"} for number in range(500)]
     spans = export(session.respond(blocks, "end_turn").save().home, "--include-content")
