@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from agentwake.adr import AgentObserver, BaseParser, ChatMessage, ToolUsage
+from agentwake.adr import AgentObserver, BaseParser, ChatMessage, ToolUsage, join_chunks
 from scripts.generate_docs import ROOT
 from tests.support.agent_events import event
 from tests.support.keys import GITHUB_TOKEN
@@ -52,6 +52,33 @@ def test_a_failing_parser_is_logged_without_secrets(observer):
     entry = json.loads((observer.output_dir / "error.log").read_text())
     assert (entry["source"], entry["error_type"]) == ("BrokenParser", "ValueError")
     assert GITHUB_TOKEN not in str(entry)
+
+
+def test_a_bad_file_or_record_costs_only_itself(tmp_path):
+    class Mixed(BaseParser):
+        def parse_all(self):
+            unsortable = ToolUsage("a", "b", arguments={1: 1, "x": 2})
+            bad = event(ChatMessage("user", "x" * 2_000_000, [unsortable]))
+            return [bad, event(ChatMessage("user", "Hello there"), id="good")]
+
+    (tmp_path / "house.log").write_text(INSTALL)
+    observer = AgentObserver(tmp_path / "out", parsers=[Mixed()])
+    observer.register_parser(HouseParser(), tmp_path / "missing.log", tmp_path / "house.log")
+    assert [record.session_id for record in observer.stream()] == ["good", "house_a/b"]
+    assert len((observer.output_dir / "error.log").read_text().splitlines()) == 2
+
+
+def test_a_grown_session_keeps_all_its_chunks_and_any_of_them_can_be_judged(tmp_path):
+    class Growing(BaseParser):
+        def parse_all(self):
+            said = [ChatMessage("user", letter * 900_000) for letter in "ab"]
+            call = ToolUsage("shell", "tool_call", arguments={"command": INSTALL})
+            return [event(*said), event(*said, ChatMessage("assistant", "c" * 900_000, [call]))]
+
+    observer = AgentObserver(tmp_path / "out", parsers=[Growing()])
+    chunks = list(observer.stream())
+    assert [len(whole.chat_history) for whole in join_chunks(chunks)] == [2, 3]
+    assert any(INSTALL in finding.evidence for finding in observer.detect(chunks[-1:]))
 
 
 def test_records_go_to_storage_and_to_the_rules(observer):

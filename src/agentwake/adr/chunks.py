@@ -8,6 +8,7 @@ from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from agentwake.adr.cutting import cut, cut_tool
+from agentwake.adr.encoding import encoded
 from agentwake.adr.schemas.agent_event_schema import AgentEvent, ChatMessage, ToolUsage, digest
 
 MAX_CHUNK_BYTES = 1_000_000
@@ -20,6 +21,8 @@ _MAX_NAME_LENGTH = 500
 CONTINUES = "continues_message"
 
 Marked = tuple[ChatMessage, bool]
+#: One session's, by number.
+Chunks = dict[int, AgentEvent]
 
 
 def in_chunks(messages: Iterable[Marked], header: Callable[[], AgentEvent]) -> Iterator[AgentEvent]:
@@ -55,31 +58,43 @@ def within_limit(event: AgentEvent) -> Iterable[AgentEvent]:
 
 def join_chunks(events: Iterable[AgentEvent]) -> list[AgentEvent]:
     """One record for each session, from its chunks in any order. Others pass through."""
-    joined: list[AgentEvent] = []
-    sessions: dict[tuple[object, ...], dict[int, AgentEvent]] = {}
+    wholes, sessions = _sorted_out(events)
+    for chunks in sessions:
+        first = chunks[min(chunks)]
+        if missing := set(range(first.total_chunks or 0)) - chunks.keys():
+            raise ValueError(f"{first.session_id} lacks chunk {min(missing)}")
+    return [*wholes, *map(_joined, sessions)]
+
+
+def joined_as_given(events: Iterable[AgentEvent]) -> list[AgentEvent]:
+    """As `join_chunks`, but a session may lack some chunks."""
+    wholes, sessions = _sorted_out(events)
+    return [*wholes, *map(_joined, sessions)]
+
+
+def _sorted_out(events: Iterable[AgentEvent]) -> tuple[list[AgentEvent], list[Chunks]]:
+    wholes: list[AgentEvent] = []
+    sessions: dict[tuple[object, ...], Chunks] = {}
     for event in events:
         if event.is_chunked:
             session = event.hostname, event.user_id, event.session_id, event.total_chunks
             sessions.setdefault(session, {})[event.chunk_sequence or 0] = event
         else:
-            joined.append(event)
-    return joined + [_joined(chunks) for chunks in sessions.values()]
+            wholes.append(event)
+    return wholes, list(sessions.values())
 
 
-def _joined(chunks: dict[int, AgentEvent]) -> AgentEvent:
-    first = next(iter(chunks.values()))
-    if missing := set(range(first.total_chunks or 0)) - chunks.keys():
-        raise ValueError(f"{first.session_id} lacks chunk {min(missing)}")
+def _joined(chunks: Chunks) -> AgentEvent:
     history: list[ChatMessage] = []
-    for _, chunk in sorted(chunks.items()):
+    for number, chunk in sorted(chunks.items()):
         messages = list(chunk.chat_history)
-        if history and (chunk.session_context or {}).get(CONTINUES):
+        if number - 1 in chunks and (chunk.session_context or {}).get(CONTINUES):
             start, rest = history.pop(), messages[0]
             content, tools = start.content + rest.content, start.tools + rest.tools
             messages[0] = replace(start, content=content, tools=tools)
         history += messages
     return replace(
-        chunks[0],
+        chunks[min(chunks)],
         chat_history=history,
         is_chunked=False,
         total_chunks=None,
@@ -153,5 +168,5 @@ def _short(value: Any) -> Any:
 
 def _size(value: Any, depth: int = 2) -> int:
     """In its largest form: escaped, and indented as it is inside a record."""
-    text = json.dumps(value, indent=2, default=str)
-    return len(text) + (text.count("\n") + 1) * 2 * depth + 2
+    text = encoded(value, escaped=True)
+    return len(text) + (text.count(b"\n") + 1) * 2 * depth + 2

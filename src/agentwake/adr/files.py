@@ -1,11 +1,8 @@
 """The sensor's files, readable by their owner alone, and whole or not there at all."""
 
-import json
 import os
-import platform
 import re
 import shutil
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -14,9 +11,9 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, Any
 
+from agentwake.adr.encoding import encoded
 from agentwake.adr.schemas.agent_event_schema import AgentEvent
-from agentwake.files import create_private, make_private_folder
-from agentwake.privacy.secrets import scrub_value
+from agentwake.files import make_private_folder
 
 Record = dict[str, Any]
 
@@ -40,12 +37,14 @@ def save_batch(records: Iterable[Record], folder: Path, name: str, form: str) ->
         now += timedelta(seconds=1)
     with _replacing(path) as file:
         if form == "jsonl":
-            file.writelines(_encoded(record, None) + b"\n" for record in chain([first], records))
+            file.writelines(
+                encoded(record, indent=None) + b"\n" for record in chain([first], records)
+            )
             return path
         # The count comes before the entries.
         with TemporaryFile(dir=folder) as entries:
             for count, record in enumerate(chain([first], records), 1):
-                entries.write(b",\n" * (count > 1) + _encoded(record, 2))
+                entries.write(b",\n" * (count > 1) + encoded(record))
             head = f'{{"timestamp": "{now.isoformat()}", "total_entries": {count}, "entries": [\n'
             file.write(head.encode())
             entries.seek(0)
@@ -72,12 +71,12 @@ class SessionFiles:
         if any(saved > stamp for saved, _ in self._saved.get(name, ())):
             return False
         path = self._path(name, stamp, chunk)
-        return not path.exists() or path.read_bytes() != _encoded(record, 2)
+        return not path.exists() or path.read_bytes() != encoded(record)
 
     def save(self, event: AgentEvent, record: Record) -> Path:
         name, stamp, chunk = _place(event)
         with _replacing(path := self._path(name, stamp, chunk)) as file:
-            file.write(_encoded(record, 2))
+            file.write(encoded(record))
         saved = self._saved.setdefault(name, set())
         saved.add((stamp, chunk))
         # Files of the same session when it had another number of chunks.
@@ -92,36 +91,11 @@ class SessionFiles:
         return self._folder / f"adr.{name}{number}.{stamp}.json"
 
 
-def log_error(folder: Path, source: str, error: Exception) -> None:
-    entry = {
-        "python_version": platform.python_version(),
-        "source": source,
-        "stage": "parse",
-        "error_type": type(error).__name__,
-        "message": str(error),
-        "trace": "".join(traceback.format_exception(error)),
-    }
-    append_to_log(folder / "error.log", scrub_value(entry))
-
-
-def append_to_log(path: Path, entry: Record) -> None:
-    now = datetime.now(UTC).isoformat()
-    line = json.dumps({"timestamp": now, "host_os": platform.system(), "pid": os.getpid()} | entry)
-    create_private(path)
-    with path.open("ab") as file:
-        file.write(line.encode() + b"\n")
-
-
 def _place(event: AgentEvent) -> tuple[str, str, int | None]:
     name = _UNFIT_FOR_NAMES.sub("_", event.session_id).strip("_")
     name = name.encode(errors="replace")[:_MAX_ID_BYTES].decode(errors="ignore")
     moment = event.timestamp.astimezone(UTC) if event.timestamp.tzinfo else event.timestamp
     return name, f"{moment:{_STAMP}}", event.chunk_sequence if event.is_chunked else None
-
-
-def _encoded(record: Record, indent: int | None) -> bytes:
-    text = json.dumps(record, ensure_ascii=False, indent=indent, default=str)
-    return text.encode(errors="replace")
 
 
 @contextmanager

@@ -3,14 +3,16 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentwake.adr import files, replay
-from agentwake.adr.chunks import join_chunks, within_limit
+from agentwake.adr.chunks import joined_as_given, within_limit
 from agentwake.adr.dialects import dialects, source_named
-from agentwake.adr.parsers.base_parser import BaseParser
+from agentwake.adr.logs import log_error
+from agentwake.adr.parsers.base_parser import BaseParser, records_in
 from agentwake.adr.parsers.history_parser import DEFAULT_MAX_AGE_DAYS, HistoryParser
 from agentwake.adr.schemas.agent_event_schema import AgentEvent
 from agentwake.adr.schemas.system_config_schema import SystemConfiguration
@@ -61,20 +63,15 @@ class AgentObserver:
         self._own_parsers.append(parser)
 
     def stream(self, source_filter: str = "all") -> Iterator[AgentEvent]:
-        """Each meaningful record once. A parser that fails is logged, and the rest go on."""
+        """Each meaningful record once. Whatever fails is logged, and the rest go on."""
         wanted, seen = source_named(source_filter), set()
         for name, parser in self._parsers(wanted):
-            try:
-                for event in _records_of(parser):
+            for record in self._records_of(name, parser):
+                for identity, event in self._identified(name, parser, record):
                     is_wanted = wanted in ("all", event.source) or name == wanted
-                    identity = event.get_content_hash(), event.user_id, event.chunk_sequence
-                    if is_wanted and is_worth_keeping(event) and identity not in seen:
+                    if is_wanted and identity not in seen:
                         seen.add(identity)
                         yield event
-            except Exception as error:
-                files.log_error(self.output_dir, name, error)
-                log = self.output_dir / "error.log"
-                print(f"warning: the {name} parser failed; see {log}", file=sys.stderr)
 
     def ingest_all(
         self, source_filter: str = "all"
@@ -109,7 +106,7 @@ class AgentObserver:
                     # Its transcript has what a record cuts or leaves out.
                     done.add(id(session))
                     found += findings_in(history.events(session), session, rules)
-        for event in join_chunks(foreign):
+        for event in joined_as_given(foreign):
             found += findings_in(replay.events_of(event), replay.session_of(event), rules)
         return found
 
@@ -156,16 +153,41 @@ class AgentObserver:
                 yield source, getattr(self, f"{source}_parser")
         yield from ((type(parser).__name__, parser) for parser in self._own_parsers)
 
+    def _records_of(self, name: str, parser: BaseParser) -> Iterator[AgentEvent]:
+        with self._logging_failure(name):
+            if isinstance(parser, HistoryParser):
+                yield from parser.stream()
+            elif type(parser).parse_all is not BaseParser.parse_all:
+                yield from parser.parse_all()
+            else:
+                for path in parser.raw_log_paths:
+                    with self._logging_failure(name):
+                        yield from records_in(parser, path)
+
+    def _identified(
+        self, name: str, parser: BaseParser, record: AgentEvent
+    ) -> list[tuple[object, AgentEvent]]:
+        """All of a record's chunks or none, each with what tells it from a duplicate."""
+        with self._logging_failure(name):
+            chunks = [record] if isinstance(parser, HistoryParser) else within_limit(record)
+            return [
+                ((c.get_content_hash(), c.user_id, c.chunk_sequence, c.total_chunks), c)
+                for c in filter(is_worth_keeping, chunks)
+            ]
+        return []
+
+    @contextmanager
+    def _logging_failure(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            log = log_error(self.output_dir, name, error)
+            print(f"warning: the {name} parser failed; see {log}", file=sys.stderr)
+
 
 def is_worth_keeping(event: AgentEvent) -> bool:
     """A chunk is part of a whole, however little it holds."""
     return event.is_chunked or event.has_meaningful_content()
-
-
-def _records_of(parser: BaseParser) -> Iterator[AgentEvent]:
-    if isinstance(parser, HistoryParser):
-        return parser.stream()
-    return (chunk for event in parser.parse_all() for chunk in within_limit(event))
 
 
 def _record(event: AgentEvent) -> files.Record:

@@ -1,4 +1,3 @@
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -72,22 +71,23 @@ def command(
     They hold prompts, replies and tool calls, less any secrets.
     """
     from agentwake.adr import files
+    from agentwake.adr.dialects import source_named
+    from agentwake.adr.logs import log_resource_use
     from agentwake.adr.summary import Summary
 
     started, summary = time.monotonic(), Summary()
     scope.selection = structs.replace(scope.selection, agents=scope.selection.agents + sources)
     folder = output_dir or (files.default_session_folder() if save_sessions else Path("output"))
+    folder = folder.expanduser()
     saved: list[Path] = []
     with scope.history() as history:
         events = summary.over(_events(scope, history, all_history, user_id))
         if save_sessions and not no_save:
-            records = _saved_if_new(events, folder.expanduser(), saved)
+            records = _saved_if_new(events, folder, saved)
         else:
             records = (event.get_non_null_fields() for event in events)
         if not (as_json or no_save or save_sessions):
-            batch = files.save_batch(
-                records, folder.expanduser(), "agent_event_logs", output_format
-            )
+            batch = files.save_batch(records, folder, "agent_event_logs", output_format)
             saved += filter(None, [batch])
         for record in records:
             if as_json:
@@ -101,8 +101,9 @@ def command(
             print(f"Saved {len(saved)} new or changed session file(s) in {inert(str(folder))}")
     if not summary:
         scope.say_where_looked()
-    if resource and sys.platform != "win32":
-        files.append_to_log(folder.expanduser() / "resource.log", _resource_use(sources, started))
+    if resource:
+        source = ",".join(map(source_named, sources)) or "all"
+        log_resource_use(folder, source, time.monotonic() - started)
 
 
 def _events(
@@ -134,23 +135,3 @@ def _saved_if_new(
         if session_files.lacks(event, record := event.get_non_null_fields()):
             yield record
             saved.append(session_files.save(event, record))
-
-
-def _resource_use(sources: tuple[str, ...], started: float) -> "Record":
-    from resource import RUSAGE_SELF, getrusage
-
-    from agentwake.adr.dialects import source_named
-
-    times = os.times()
-    return {
-        "version": __version__,
-        "source": ",".join(map(source_named, sources)) or "all",
-        "duration_seconds": round(time.monotonic() - started, 3),
-        "success": True,
-        "metrics": {
-            "cpu_user_seconds": round(times.user + times.children_user, 3),
-            "cpu_system_seconds": round(times.system + times.children_system, 3),
-            "max_rss_bytes": getrusage(RUSAGE_SELF).ru_maxrss
-            * (1 if sys.platform == "darwin" else 1024),
-        },
-    }

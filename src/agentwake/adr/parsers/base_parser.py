@@ -14,11 +14,12 @@ class BaseParser:
     raw_log_paths: Iterable[str | os.PathLike[str]] = ()
 
     def parse_all(self) -> list[AgentEvent]:
-        events: list[AgentEvent] = []
-        for path in self.raw_log_paths:
-            parsed = self.parse(os.fspath(path))
-            events += [parsed] if isinstance(parsed, AgentEvent) else parsed or ()
-        return events
+        return [event for path in self.raw_log_paths for event in records_in(self, path)]
 
     def parse(self, raw_log_path: Any) -> AgentEvent | Iterable[AgentEvent] | None:
         raise NotImplementedError(f"{type(self).__name__} does not read single files")
+
+
+def records_in(parser: BaseParser, path: str | os.PathLike[str]) -> Iterable[AgentEvent]:
+    parsed = parser.parse(os.fspath(path))
+    return [parsed] if isinstance(parsed, AgentEvent) else parsed or ()
