@@ -322,3 +322,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     since: int | None = None
     #: Exclusive.
     until: int | None = None
+
+
+def in_period(time: int, selection: Selection) -> bool:
+    since, until = selection.since, selection.until
+    return (since is None or since <= time) and (until is None or time < until)

@@ -44,6 +44,10 @@ class Pattern(Struct, frozen=True):
 
     def find(self, text: str) -> tuple[int, int] | None:
         """The start and end of the first match."""
+        if not self.is_regex and text.isascii() and self.text.isascii():
+            # Most texts are short, and a call of RE2 costs more than this whole search.
+            start = text.lower().find(self.text.lower())
+            return None if start < 0 else (start, start + len(self.text))
         data = text.encode()
         if not (match := _matcher(self).search(data)):
             return None

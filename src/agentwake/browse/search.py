@@ -12,7 +12,7 @@ from agentwake.browse.patterns import Pattern
 from agentwake.browse.titles import TitleWatch
 from agentwake.history import History
 from agentwake.history.transcript import Transcript
-from agentwake.model import Selection, Session
+from agentwake.model import Selection, Session, in_period
 from agentwake.parallel import core_count
 from agentwake.privacy.secrets import scrub
 
@@ -73,11 +73,9 @@ class Query(Struct, frozen=True):
         return Found(session, watch.title, hits[0][0], len(hits), matches)
 
     def _covers(self, passage: Passage, time: int) -> bool:
-        since, until = self.selection.since, self.selection.until
         return (
             passage.role in self.roles
-            and (since is None or time >= since)
-            and (until is None or time < until)
+            and in_period(time, self.selection)
             and (not self.tools or any(t in (passage.tool or "").lower() for t in self.tools))
         )
 

@@ -1,5 +1,6 @@
 """Writing to stdout and stderr, so that users' text stays text."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ _VISIBLE = {
     0x7F: "\u2421",
     **dict.fromkeys([*range(0x80, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], "?"),
 }
-_JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (*_VISIBLE, 0x2028, 0x2029) if code >= 0x7F}
+_OBEYED_IN_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -41,7 +42,9 @@ def write_json(value: Any, *, indent: int = 0) -> None:
 
 def inert_json(text: str) -> str:
     """The same JSON, with escapes for what a terminal would obey."""
-    return text if text.isascii() and "\x7f" not in text else text.translate(_JSON_ESCAPES)
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return _OBEYED_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def write_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -21,6 +21,7 @@ from agentwake.model import (
     ToolStep,
     Unknown,
     Usage,
+    in_period,
 )
 
 EVENT_TYPES: dict[type, EventType] = {
@@ -44,7 +45,7 @@ def listed_events(
     transcript: Transcript, selection: Selection, *, originals: bool = False
 ) -> Iterator[tuple[AnyEvent, str | None]]:
     """The session's own events in the selected period, each with its working folder."""
-    session, since, until = transcript.session, selection.since, selection.until
+    session = transcript.session
     folders: dict[str, str] = {}
     time = session.started or session.modified
     for _, group in groupby(transcript.events(originals=originals), lambda event: event.origin):
@@ -53,8 +54,7 @@ def listed_events(
             time = event.time or time
             if type(event) is SessionFacts and event.project_path:
                 folders[event.thread] = event.project_path
-            in_period = (since is None or since <= time) and (until is None or time < until)
-            if in_period and _is_listed(event, events):
+            if in_period(time, selection) and _is_listed(event, events):
                 yield event, folders.get(event.thread, session.project_path)
 
 

@@ -20,6 +20,7 @@ from agentwake.model import (
     ToolStep,
     Unknown,
     Usage,
+    in_period,
 )
 from agentwake.pricing import Prices
 from agentwake.privacy.redaction import Redactor
@@ -262,11 +263,7 @@ class _SessionTracer:
         return self.counted_times.get((kind, event.key)) or time_of(event)  # type: ignore[arg-type]
 
     def _is_wanted(self, kind: str, event: AnyEvent) -> bool:
-        since, until = self.tracer.period.since, self.tracer.period.until
-        if since is None and until is None:
-            return True
-        time = self._counted_time(kind, event)
-        return (since is None or since <= time) and (until is None or time < until)
+        return in_period(self._counted_time(kind, event), self.tracer.period)
 
 
 def _namesakes(sessions: list[Session]) -> frozenset[tuple[str, str, str]]:
