@@ -44,7 +44,7 @@ def session_named(sessions: Iterable[Session], name: str) -> Session:
     if not found:
         raise AgentwakeError(f"no session has the id {name!r}; `agentwake search` finds ids")
     if len(found) > 1:
-        lines = [f"  {s.id}  {s.agent}  {s.user}  {s.project or ''}".rstrip() for s in found]
+        lines = [scrub(f"  {s.id}  {s.agent}  {s.user}  {s.project or ''}".rstrip()) for s in found]
         more = [f"  and {len(found) - _LISTED} more"] * (len(found) > _LISTED)
         heading = f"{len(found)} sessions match {name!r}; give more of the id, --agent or --home:"
         raise AgentwakeError("\n".join([heading, *lines[:_LISTED], *more]))

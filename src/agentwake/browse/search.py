@@ -39,6 +39,8 @@ class Match(Struct, gc=False):
 
 class Found(Struct):
     session: Session
+    #: Scrubbed, like the title.
+    project: str | None
     title: str | None
     #: Of its newest match.
     time: int
@@ -70,7 +72,8 @@ class Query(Struct, frozen=True):
         best = sorted(hits, key=lambda hit: _RELEVANCE.get(hit[1].role, 3)) if self.quoted else hits
         matches = [self._quote(*hit) for hit in best[: self.quoted]]
         matches.sort(key=lambda match: -match.time)
-        return Found(session, watch.title, hits[0][0], len(hits), matches)
+        project = session.project and scrub(session.project)
+        return Found(session, project, watch.title, hits[0][0], len(hits), matches)
 
     def _covers(self, passage: Passage, time: int) -> bool:
         return (

@@ -117,7 +117,7 @@ def _write_lines(found: Iterable["Found"], scope: Scope) -> int:
                 "session_id": item.session.id,
                 "agent": item.session.agent,
                 "user": item.session.user,
-                "project": item.session.project,
+                "project": item.project,
                 "title": item.title,
                 "time": iso_time(match.time),
                 "thread": match.thread or None,
@@ -149,7 +149,7 @@ def _lines(item: "Found", scope: Scope, width: int) -> Iterator["Text"]:
     )
     title.truncate(width, overflow="ellipsis")
     yield title
-    facts = [session.agent, session.project, session.user if len(scope.homes or ()) > 1 else None]
+    facts = [session.agent, item.project, session.user if len(scope.homes or ()) > 1 else None]
     about = one_line(" · ".join(filter(None, facts)))
     identity = Text.assemble((one_line(session.id), "cyan"), (f"  {about}", "dim"))
     identity.truncate(max(width, len(session.id) + 2), overflow="ellipsis")
