@@ -65,6 +65,14 @@ def test_a_codex_session_has_the_sensors_shape(home, records):
     ]
 
 
+@pytest.mark.parametrize(
+    ("opened", "expected"), [("2026-03-02T08:56:30.250Z", "08:56:30.250000"), ("soon", "09:00:01")]
+)
+def test_a_codex_session_is_dated_when_it_was_opened(home, records, opened, expected):
+    CodexSession(home, timestamp=opened).prompt("Hello").answer().save()
+    assert [record["timestamp"] for record in records()] == [f"2026-03-02T{expected}+00:00"]
+
+
 def test_old_sessions_need_all_history(home, records):
     os.utime(ClaudeSession(home).prompt("Hello").answer().save().path, (1e9, 1e9))
     assert (len(records()), len(records("--all-history"))) == (0, 1)

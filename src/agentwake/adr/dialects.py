@@ -15,6 +15,8 @@ class Dialect(NamedTuple):
     #: What the agent's ids start with, and the record's do not.
     id_prefix: str = ""
     is_dated_by_start: bool = False
+    #: Where the sensor finds the start in a session's first record, if not in that record's time.
+    start_field: tuple[str, ...] = ()
     has_age_limit: bool = True
     cuts_results: bool = True
     #: The uuid is that of an empty history, and so stays as the session grows.
@@ -46,6 +48,7 @@ _DIALECTS = {
         "codex",
         "function_call",
         is_dated_by_start=True,
+        start_field=("payload", "timestamp"),
         has_age_limit=False,
         has_steady_uuid=False,
         is_numbered=True,

@@ -15,7 +15,9 @@ from agentwake.adr.dialects import Dialect, dialects
 from agentwake.adr.messages import Chat
 from agentwake.adr.parsers.base_parser import BaseParser
 from agentwake.adr.schemas.agent_event_schema import AgentEvent, this_host
+from agentwake.agents.times import from_iso
 from agentwake.history import EVERYTHING, History
+from agentwake.history.transcript import Transcript
 from agentwake.model import SECOND, Selection, Session
 from agentwake.privacy.secrets import scrub_value
 
@@ -63,9 +65,11 @@ class HistoryParser(BaseParser):
                     yield from self._events(history, session)
 
     def _events(self, history: History, session: Session) -> Iterator[AgentEvent]:
-        dialect = self.dialect
-        chat = Chat(history.transcript(session), dialect)
+        dialect, transcript = self.dialect, history.transcript(session)
+        chat = Chat(transcript, dialect)
         moment = session.started if dialect.is_dated_by_start else session.ended
+        if dialect.start_field:
+            moment = _time_in_first_record(transcript, dialect.start_field) or moment
 
         def header() -> AgentEvent:
             return AgentEvent(
@@ -85,3 +89,11 @@ class HistoryParser(BaseParser):
                 messages, event = event.chat_history, replace(event, chat_history=[])
                 event.chat_history.extend(messages)
             yield event
+
+
+def _time_in_first_record(transcript: Transcript, names: tuple[str, ...]) -> int | None:
+    first = next(transcript.events(originals=True), None)
+    value = first and first.origin and first.origin.record
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return from_iso(value) if isinstance(value, str) else None
