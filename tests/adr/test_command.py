@@ -65,6 +65,16 @@ def test_a_codex_session_has_the_sensors_shape(home, records):
     ]
 
 
+def test_codex_reasoning_is_a_message_of_its_own(home, records):
+    summary = [{"type": "summary_text", "text": "Hmm"}]
+    session = (
+        CodexSession(home).prompt("Go").add("response_item", type="reasoning", summary=summary)
+    )
+    session.answer("Yes").save()
+    (record,) = records()
+    assert [m["content"] for m in record["chat_history"]] == ["Go", "[Reasoning]\nHmm", "Yes"]
+
+
 @pytest.mark.parametrize(
     ("opened", "expected"), [("2026-03-02T08:56:30.250Z", "08:56:30.250000"), ("soon", "09:00:01")]
 )

@@ -21,7 +21,7 @@ class Dialect(NamedTuple):
     cuts_results: bool = True
     #: The uuid is that of an empty history, and so stays as the session grows.
     has_steady_uuid: bool = True
-    #: Messages are numbered, thinking is kept, and calls join the message before them.
+    #: Each text, thinking too, is a numbered message, and calls join the message before them.
     is_numbered: bool = False
     #: The content of a message that has only calls.
     filler: str = ""

@@ -127,7 +127,8 @@ class Chat:
             place = event.response
         is_same = last and (last.role, last.thread, last.place) == (role, event.thread, place)
         # Text after a call starts a new message, so that the order stays.
-        if last and is_same and (type(event) is ToolCall or not last.tools):
+        takes_text = last and not (last.tools or self._dialect.is_numbered)
+        if last and is_same and (type(event) is ToolCall or takes_text):
             return last
         name = (self._dialect.filler and origin and origin.id) or event.key
         self._drafts.append(_Draft(role, event.thread, name, place))

@@ -61,7 +61,7 @@ def _roles(context: click.Context, option: click.Parameter, given: tuple[str, ..
     metavar="N",
     help=f"Stop after N sessions; 0 for all. Default: {_SESSIONS}, and all with --json.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Write every match as a line of JSON.")
+@click.option("--json", "as_json", is_flag=True, help="Write each match as a line of JSON.")
 @with_scope
 def command(
     scope: Scope,

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.argument("name", metavar="ID")
 @click.option("--full", is_flag=True, help="Add thinking, injected context and all tool output.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Write Markdown.")
-@click.option("--json", "as_json", is_flag=True, help="Write every passage as a line of JSON.")
+@click.option("--json", "as_json", is_flag=True, help="Write each passage as a line of JSON.")
 @click.option("--no-pager", is_flag=True, help="Write straight to the terminal.")
 @with_scope
 def command(

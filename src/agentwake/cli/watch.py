@@ -49,7 +49,7 @@ _SECONDS = click.FloatRange(0.05, 86400)
     type=click.Choice(LEVELS, case_sensitive=False),
     help="The least level of finding to report. Default: low; with --json or otlp, all.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Write findings as JSON, one on each line.")
+@click.option("--json", "as_json", is_flag=True, help="Write each finding as a line of JSON.")
 @click.option("--logs-endpoint", metavar="URL", help="The full logs URL, for --findings otlp.")
 @click.option("--push", metavar="TARGET", help="Keep this fleet target up to date.")
 @click.option(
