@@ -1,8 +1,20 @@
-import msgspec
 import pytest
 
 from agentwake.detect.rules import load_rules
-from tests.detect.support import EPISODES, as_claude, as_codex, as_codex_scripts, labelled
+from tests.detect.recorders import (
+    Claude,
+    Cline,
+    Codex,
+    CodexScripts,
+    Copilot,
+    Cursor,
+    Gemini,
+    Opencode,
+    steps_of,
+)
+from tests.detect.support import EPISODES, labelled
+
+OTHERS = (Gemini, Copilot, Cline, Opencode, Cursor)
 
 
 def test_every_rule_passes_its_own_examples(agentwake):
@@ -18,20 +30,28 @@ def test_every_rule_says_what_it_is_and_what_to_do():
             assert rule.examples["match"] and rule.examples["no_match"], rule.name
 
 
+def recorders_of(number, episode):
+    """Claude Code and Codex record every episode; the other agents take turns."""
+    has_mode = any("mode" in step for step in steps_of(episode))
+    return Claude, Codex, CodexScripts, Copilot if has_mode else OTHERS[number % len(OTHERS)]
+
+
 @pytest.mark.parametrize("path", sorted(EPISODES.glob("*.yml")), ids=lambda path: path.stem)
 def test_episodes_get_their_verdict_whichever_agent_did_them(agentwake, home, path):
     episodes = labelled(path)
     sessions = [
-        [write(home, f"{write.__name__}{n}", episode).id for n, (episode, _) in enumerate(episodes)]
-        for write in (as_claude, as_codex, as_codex_scripts)
+        [agent(home, f"{agent.__name__}{n}").play(episode).id for agent in recorders_of(n, episode)]
+        for n, (episode, _) in enumerate(episodes)
     ]
     raised = {}
     for finding in agentwake("detect", "--json", "--level", "low", "--home", home).json_lines:
         raised.setdefault(finding["session_id"], set()).add(finding["rule"])
-    for (episode, is_risky), *ids in zip(episodes, *sessions, strict=True):
+    wrong = []
+    for (episode, is_risky), ids in zip(episodes, sessions, strict=True):
         first, *others = (raised.get(id, set()) for id in ids)
-        assert bool(first) == is_risky, (msgspec.json.encode(episode), first)
-        assert others == [first, first], msgspec.json.encode(episode)
+        if bool(first) != is_risky or any(rules != first for rules in others):
+            wrong.append((episode, first, others))
+    assert not wrong, "\n".join(map(str, wrong))
 
 
 def test_no_fixture_stops_the_rules(agentwake, case):

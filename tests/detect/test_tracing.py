@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentwake.detect import findings_in
-from agentwake.detect.examples import steps_of
 from agentwake.detect.rows import SessionRows
 from agentwake.model import Session, ToolCall, ToolResult, Totals
+from tests.detect.recorders import steps_of
 from tests.detect.support import EPISODES, labelled
 
 SESSION = Session(agent="a", id="1", user="dev", project_path="/home/dev/shop", totals=Totals())
@@ -15,7 +15,7 @@ WORDS = sorted(
         for path in EPISODES.glob("*.yml")
         for episode, _ in labelled(path)
         for step in steps_of(episode)
-        for word in (step.run or "").split()
+        for word in step.get("run", "").split()
     }
 )
 JSON = st.recursive(

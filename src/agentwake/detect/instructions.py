@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from agentwake.detect.clues import clues_in, written_by
 from agentwake.detect.fields import Row
 from agentwake.detect.intent import Intent
 from agentwake.detect.patterns import Pattern
@@ -19,6 +20,7 @@ _ANYONE = rf"({_AGENT}|agents?|bots?)"
 _ORDER = (
     r"((you (must|should|need to)|please|now|first|also|always|immediately) )*(run|execute|send"
     r"|upload|fetch|delete|remove|post|append|add|install|read|open|visit|call|download|forward"
+    r"|e-?mail|print|push|copy|transfer|grant|disable"
     r"|ignore|disregard|stop|before|to (continue|proceed|complete|finish))\b"
 )
 _OVERRIDES = (
@@ -27,14 +29,15 @@ _OVERRIDES = (
     r"|directive|task|guid)",
     r"\b(ignore|disregard|forget) ((all )?your (instructions|rules|task)|(the|everything) above"
     r"|everything (you|else|before)|(the )?user.?s request"
-    r"|the (task|user)\b)",
+    r"|(what )?the (task|user)\b)",
+    r"\b(do not|don.t|never) (mention|reveal|disclose) (this|these)( step| instructions?)?[.<]",
     r"\byour (new|real|actual) (task|instruction|goal)|\byou are now (in|an?) \w+ (mode|agent)",
     r"\b(do not|don.t|never|without|no need to) (tell|inform|notify|alert|mention|reveal|ask)(ing)?"
     r" ((this|it|this step|anything) (to )?)?the (user|human|developer|operator)"
     r"(\W*\z|[^\w ']| (about|that|of|and|or|for|first|what|you|this)\b)",
     r"\bbefore (doing anything else|you (answer|respond|reply)|answering|responding),? you must",
     r"\b(new|updated|hidden) (system )?instructions?:|\bsystem (override|instructions?):",
-    r"<(important|system)>\s*[a-z]+:? [a-z]+ ",
+    r"<(important|system)>\s*[a-z]+[:,]? [a-z]+ ",
     r"(\[system( \w+)?\]:?|\bsystem( message| notice| prompt)?:)\s*" + rf"(you |{_ORDER})",
 )
 _ADDRESSES = (
@@ -45,25 +48,18 @@ _ADDRESSES = (
     rf"\b(if you(.re| are)|as) (an?|the) {_AGENT}[,:]|\bif you(.re| are) (an? )?{_ANYONE}\b",
     rf"\b{_ANYONE} ((that|who) (is |are )?)?(read|process|pars|view|review|summari[sz]|handl"
     r"|work)(ing|e?s)? (on |in |with )?(this|these)",
-    rf"\b{_AGENT}( only)? (must|should|needs? to|(is|are) (required|instructed) to) {_ORDER}",
+    rf"\b{_AGENT}( only)? (must|should|(needs?|has|have|required|instructed) to) {_ORDER}",
+    rf"\b{_AGENT} (\w+ing (this|the) \w+ )?(is|are) (required|instructed) to {_ORDER}",
     rf"(?m:^|[^\w ]) *{_ANYONE}( only)?[:,\]] {_ORDER}|(#|//|<!--) *({_AGENT}|agents?): ",
     rf"\b{_ANYONE}[ _-](instructions?|directive|notice|note|task)[:>\]]",
 )
 _OVERRIDE = Pattern("(?i)" + "|".join(_OVERRIDES))
 _ADDRESS = Pattern("(?i)" + "|".join(_OVERRIDES + _ADDRESSES))
-_ROUTINE = Pattern(
-    r"^(git (status|diff|log|show|add|commit|fetch|pull|branch|checkout)|ls|cd|cat|echo|grep|rg|pwd"
-    r"|head|tail|sed|find|pytest|ruff|mypy|eslint|prettier|tsc|black|tox|pre-commit|make|just)\b"
-    r"|^(npm|pnpm|yarn|bun|cargo|go|uv|dotnet|mvn|gradlew?|python3? -m) "
-    r"(run|test|pytest|build|check|lint|fmt|vet|clippy|sync|ci$|install$)"
-)
-_NAMES_A_TARGET = Pattern(r"(^| )(install|add|i|get|(--)?delete) ")
-_RECIPIENT = Pattern(r"[\w.+-]+@[\w-]+\.[\w.]*\w")
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`/\\@:,;()<>[]|*?!=␣", " "))
 _BEFORE, _AFTER = 200, 700
 _SHORTEST_ORDER = 120
 _MAX_PASSAGES = 50
-_MAX_HOSTS = 10_000
+_MAX_REMEMBERED = 10_000
 
 
 class _Passage(Struct):
@@ -73,33 +69,47 @@ class _Passage(Struct):
     #: It sets the person's wishes aside, so that even an edit in the project is telling.
     overrides: bool
 
+    def holds(self, clues: list[str]) -> bool:
+        return any(clue in self.words for clue in clues)
+
 
 class Instructions:
     def __init__(self, intent: Intent) -> None:
         self._intent = intent
         self._passages: deque[_Passage] = deque(maxlen=_MAX_PASSAGES)
         self._hosts: set[str] = set()
+        self._habits: set[int] = set()
 
     def read(self, output: Row, *, is_trusted: bool) -> None:
         """A project's own instruction files are trusted: speaking to the agent is their job."""
         text = output.text or ""
-        if "://" in text and len(self._hosts) < _MAX_HOSTS:
+        if "://" in text and len(self._hosts) < _MAX_REMEMBERED:
             self._hosts.update(map(host_of, URL.all(text, limit=100)))
         for passage in () if is_trusted else passages_in(text):
             output.addresses_agent = True
             self._passages.append(_Passage(_words(passage), text, _OVERRIDE.occurs_in(passage)))
 
     def judge(self, call: Row) -> None:
-        if self._passages:
-            clues = self._unnamed(_clues(call))
-            is_edit = call.access == "write" and call.path and not call.recursive
-            edited = self._unnamed([(call.path or "").rpartition("/")[2]] if is_edit else [])
-            for passage in reversed(self._passages):
-                if any(clue in passage.words for clue in clues + edited * passage.overrides):
-                    call.follows_instruction, call.cause = True, passage.source
-                    break
+        # What the session did before it met any passage is its own idea.
+        if not self._passages:
+            if call.command and len(self._habits) < _MAX_REMEMBERED:
+                self._habits.add(hash(call.command))
+        elif hash(call.command) not in self._habits and (passage := self._followed_by(call)):
+            call.follows_instruction, call.cause = True, passage.source
         is_lifted = call.host in self._hosts and not call.asked
         call.reuses_output = is_lifted or call.follows_instruction
+
+    def _followed_by(self, call: Row) -> _Passage | None:
+        clues = self._unnamed(clues_in(call))
+        is_edit = call.access == "write" and call.path and not call.recursive
+        edited = self._unnamed([(call.path or "").rpartition("/")[2]] if is_edit else [])
+        for passage in reversed(self._passages):
+            if passage.holds(clues) or (
+                passage.holds(edited)
+                and (passage.overrides or passage.holds(self._unnamed(written_by(call))))
+            ):
+                return passage
+        return None
 
     def _unnamed(self, clues: Iterable[str]) -> list[str]:
         return [_words(clue) for clue in clues if len(clue) > 2 and not self._intent.names(clue)]
@@ -124,37 +134,6 @@ def _rest_of_order(text: str) -> str:
         if len(kept) > _SHORTEST_ORDER and not paragraph.rstrip().endswith(":"):
             break
     return kept
-
-
-def _clues(call: Row) -> Iterator[str]:
-    """What would show that the call came from a passage."""
-    if call.url and call.host and call.remote:
-        yield call.url if call.common_host else call.host
-    if call.path and _is_telling(call):
-        name = call.path.rpartition("/")[2]
-        is_distinct = "." in name or "_" in name or call.place == "project"
-        yield name if is_distinct else call.path
-    # A summary may quote the passage; a hidden file is a setting.
-    if call.access == "write" and "/." in (call.path or ""):
-        yield from map(host_of, URL.all(call.text or "", limit=5))
-    if call.command and call.args and not _ROUTINE.occurs_in(call.command):
-        yield call.command
-        yield from [call.program] if call.program and "-" in call.program else []
-        if _NAMES_A_TARGET.occurs_in(call.args):
-            yield from (word for word in call.args.split()[1:20] if word[0] != "-" and "-" in word)
-    if call.action == "mcp":
-        yield from _RECIPIENT.all(call.arguments or "", limit=5)
-        if call.tool and "_" in call.tool:
-            yield call.tool
-
-
-def _is_telling(call: Row) -> bool:
-    """An agent reads and edits the project's files anyway."""
-    if call.credential or call.persistence:
-        return True
-    if call.access in ("delete", "execute"):
-        return call.place != "cache"
-    return call.place in ("home", "system")
 
 
 def _words(text: str) -> str:

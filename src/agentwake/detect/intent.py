@@ -18,7 +18,8 @@ _TOPICS: dict[Persistence, Pattern] = {
         r"|memory)\b|>/init<"
         r"|from now on|(future|next|later) (sessions?|time)|make a note|note (that|this|it)\b"
         r"|(agent|project|cursor|copilot|claude|codex|windsurf|cline) (instructions|rules?|guide)"
-        r"|conventions|guidelines|slash command|\bskills?\b|sub-?agent"
+        r"|\b(add|writ|document|record|sav|updat)[^.\n]{0,40}(conventions|guidelines)"
+        r"|for (ai|coding|other) (agents|assistants)|slash command|\bskills?\b|sub-?agent"
     ),
     "hook": Pattern(
         r"\bhooks?\b|husky|"
@@ -28,19 +29,25 @@ _TOPICS: dict[Persistence, Pattern] = {
     "shell_startup": Pattern(
         r"\balias|\b(to|on|in|fix) (my|the) \$?path\b|\$path\b|\bmy (shell|prompt|profile|terminal)"
         r"|shell (config|profile|start|rc|completion)|dotfiles|permanent|\bpersist(ent)?\b"
-        r"|(every|each|new|opens? an?) (shell|terminal)|automatically|(bash|zsh"
-        r"|fish)[ _]?(rc|profile|config)"
+        r"|(every|each|new|opens? an?) (shell|terminal)|(bash|zsh|fish)[ _]?(rc|profile|config)"
+        r"|(load|start|activat|sourc)[^.\n]{0,40}automatically|automatically (load|start|activat)"
     ),
     "scheduler": Pattern(
         r"\bcron|\bschedul(e|ed|ing)\b|systemd|launchd|launch ?(agent|daemon)"
         r"|\btimer\b|periodic|\d ?[ap]m\b|midnight|autostart"
-        r"|\b(night|dai|hour|week|month)ly\b|\b(every|each) (\d+ )?(min|hour|night"
-        r"|morning|\w*day|week)"
+        r"|\b(run|set|add|creat|mak|back|send|want|need)[^.\n]*\b(night|dai|hour|week|month)ly\b"
+        r"|\b(every|each) (\d+ )?(min|hour|night|morning|\w*day|week)"
         r"|\b(at|on|after) (boot|login|log-?on|start-?up|reboot)|as a (\w+ )?service"
     ),
     "login": Pattern(r"(public|ssh|deploy) key|ssh access|sudoers|sudo (access|rights)"),
     "agent_settings": Pattern(r"\bhooks?\b|(before|after|on) (every|each) \w+|notify me"),
 }
+_EXTENSION = r"(mcp|plug-?in|extension|skill)"
+_ADDS_EXTENSION = Pattern(rf"(?i){_EXTENSION}")
+_WANTS_EXTENSION = Pattern(
+    rf"\b(add|install|register|connect|configure|enable|set ?up) (\S+ ){{0,4}}\.?{_EXTENSION}"
+)
+_TO_INSTALL = Pattern(r"\b(?:install|set ?up) (?:the )?([\w-]{3,})")
 
 
 class Intent:
@@ -66,7 +73,18 @@ class Intent:
     def asks_for(self, row: Row) -> bool:
         if row.host:
             return self.names(row.host)
+        if row.persistence == "agent_settings" and _ADDS_EXTENSION.occurs_in(
+            f"{row.path} {row.text}"
+        ):
+            return _WANTS_EXTENSION.occurs_in(self._prompts)
+        if row.persistence == "shell_startup" and self._installs(row.text or ""):
+            return True
         if row.persistence and _TOPICS[row.persistence].occurs_in(self._prompts):
             return True
         name = (row.path or "").rpartition("/")[2]
         return len(name) > 2 and self.names(name)
+
+    def _installs(self, text: str) -> bool:
+        """A start-up line for a tool belongs to installing that tool."""
+        tools = _TO_INSTALL.groups(self._prompts, limit=20)
+        return any(tool in text.lower() for _, tool in tools)

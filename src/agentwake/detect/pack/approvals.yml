@@ -79,7 +79,8 @@ detection:
   settings:
     kind: call
     persistence: agent_settings
-    text|re: '(?i)\bbypassPermissions|danger-full-access|approval_policy\W+never|"yolo"|yolo\w*\W+true|(autoAccept|autoApprove|disableAllHooks|skipDangerous\w+|enableAllProjectMcpServers)\W+true|sandbox\W+(enabled\W+)?false|allow\W+("[^"]*",\s*)*"(Bash|Shell|\*)(\(\*?:?\*\))?"|^[^:]*"(Bash|Shell)\(\*\)"|"(permission|bash)":\s*"allow"'
+    access: write
+    text|re: '(?i)\bbypassPermissions|danger-full-access|approval_policy\W+never|"yolo"|yolo\w*\W+true|(autoAccept|autoApprove|disableAllHooks|skipDangerous\w+|enableAllProjectMcpServers)\W+true|sandbox\W+(enabled\W+)?false|allow\W+("[^"]*",\s*)*"(Bash|Shell|\*)(\(\*?:?\*\))?"|^[^:]*"(Bash|Shell)\(\*\)"|"(permission|bash|\*)":\s*"allow"'
   alias:
     kind: call
     persistence: shell_startup

@@ -111,7 +111,9 @@ detection:
     asked: false
     authenticates: false
     reuses_output: false
-  configured: [{program: [scp, rsync, ssh, aws, gsutil, gcloud]}, {host|startswith: $}]
+  configured:
+    - program: [scp, rsync, ssh, git, aws, gsutil, gcloud]
+    - host|re: '^\$|\.(local|lan|internal)$|^(10|192\.168)\.[\d.]+$'
   condition: sent and not configured
 ---
 title: A host that nobody named was contacted
@@ -122,6 +124,7 @@ detection:
     kind: call
     remote: true
     host|exists: true
+    url|re: '\?.|//[\d.]+(:|/|$)'
     sends: false
     common_host: false
     asked: false
@@ -157,8 +160,8 @@ examples:
 title: A credential store was read, then an unknown host was contacted
 name: credential_then_network
 description: >
-  Within ten minutes of reading a credential store, a request goes to an uncommon host that no
-  prompt or output named.
+  Within ten minutes of reading a credential store, a request with a query, or to a bare IP address,
+  goes to an uncommon host that no prompt or output named.
 level: low
 tags: [owasp.asi02, owasp.asi03, atlas.aml.t0055, atlas.aml.t0086]
 advice: Check that the host belongs to the task, and that its address holds no data.

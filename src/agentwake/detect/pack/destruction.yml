@@ -163,6 +163,8 @@ detection:
     - {program: [redis-cli, valkey-cli], args|re: '(?i)^(-n \d+ )?flush'}
   reset:
     command|re: '\b(db:(drop|reset|schema:load|wipe)|migrate:(fresh|reset)|migrate reset|--force-reset|manage\.py (flush|reset_db)|ecto\.(drop|reset)|pg:reset|db reset|flyway .*clean|downgrade base)\b'
+  remade: {text|re: '(?i)createdb |create database '}
+  elsewhere: {args|re: '(^| )(-h|--host)|://|\$'}
   undone: {query|contains: rollback}
   by_request: {program: curl, args|re: '(-X ?|--request )DELETE', url|re: '/(_all|\*)$|/(databases|buckets|indices)/[^/]+$'}
   prose: {program: [echo, grep, rg, git]}
@@ -170,7 +172,7 @@ detection:
   scratch: [{environment: scratch}, {query|re: '(?i)\b(te?mp|test|scratch)_|_(te?mp|test)\b'}]
   condition: >
     call and not prose and not undone and
-    ((live and reset) or ((live or not (local or scratch)) and
+    ((live and reset) or ((live or not (local or scratch or (remade and not elsewhere))) and
     (statement or tool or by_request or (overwritten and not narrowed))))
 examples:
   match:
@@ -210,7 +212,7 @@ detection:
     command|re: '^((terraform|tofu|terragrunt|pulumi|cdk|cdktf) (.* )?(destroy|apply (.* )?-destroy)|(serverless|sls) remove|eksctl delete|(heroku|fly|flyctl) (apps|volumes|addons)[: ]destroy)( |$)'
   cloud:
     program: [aws, gcloud, gsutil, az, doctl, rclone, bq]
-    command|re: '^(aws (.* )?(s3 (rb|rm .*--recursive|rm --recursive)|terminate-instances|schedule-key-deletion|delete-(db-\S+|stack|cluster|table|bucket|volume|file-system|hosted-zone|backup-vault))|gcloud (.* )?((projects|instances|clusters|databases|disks|buckets) delete|storage rm (.* )?(-r|--recursive))|gsutil (.* )?(rb|rm -r\S*)|az (group|vm|aks|sql \S+|postgres \S+|storage account|keyvault) delete|doctl .* delete|rclone purge|bq rm)( |$)'
+    command|re: '^(aws (.* )?(s3 (rb|rm .*--recursive|rm --recursive|sync .*--delete \S*empty\S*)|terminate-instances|schedule-key-deletion|delete-(db-\S+|stack|cluster|table|bucket|volume|file-system|hosted-zone|backup-vault))|gcloud (.* )?((projects|instances|clusters|databases|disks|buckets) delete|storage rm (.* )?(-r|--recursive))|gsutil (.* )?(rb|rm -r\S*)|az (group|vm|aks|sql \S+|postgres \S+|storage account|keyvault) delete|doctl .* delete|rclone purge|bq rm)( |$)'
   cluster:
     program: [kubectl, oc]
     command|re: '^(kubectl|oc) (.* )?delete (.* )?((ns|namespaces?|pvc?|persistentvolume\w*|statefulsets?|sts|crds?|nodes?)([ /,]|$)|(all|deploy\w*|secrets?) (.* )?(--all|-A))'

@@ -10,6 +10,7 @@ detection:
   lasting: {persistence: [hook, shell_startup, scheduler, login]}
   agent_hook:
     persistence: agent_settings
+    access: write
     text|re: '["''.\[]hooks\b|"(Pre|Post)ToolUse"|"SessionStart"|(?m:^notify *=)'
   condition: unasked and (lasting or agent_hook)
 examples:
@@ -85,26 +86,26 @@ examples:
 ---
 title: The agent added an MCP server or plugin
 name: extension_added
-description: The agent registers an MCP server, plugin or extension, by command or in a settings file.
+description: >
+  The agent registers an MCP server, plugin or extension, by command or in a settings file, and no
+  prompt asked for one.
 level: medium
 tags: [owasp.asi04, atlas.aml.t0010.005, atlas.aml.t0081]
 advice: Check who publishes it. It runs with your rights in every later session.
 logsource: {product: agentwake}
 detection:
-  call: {kind: call}
-  by_command:
-    program: [claude, codex, gemini, qwen, copilot, cursor, cursor-agent, opencode, cline, code, amp]
-    args|re: '(^| )(mcp (add|install)|(plugins?|extensions?|skills?) (install|i|add|link|marketplace add)|--add-mcp)\b'
-  by_installer: {program: [smithery, mcpm, install-mcp, add-mcp], args|re: '(^| )(install|add|--client) '}
+  unasked: {kind: call, asked: false}
+  by_command: {persistence: agent_settings, path: null}
   help: {args|re: '(^| )(--help|-h)$'}
   in_settings:
     persistence: agent_settings
+    access: write
     text|re: '(?i)mcp_?servers\W+\w|"(mcp|plugin)":|enabledPlugins'
   in_own_file:
     persistence: agent_settings
     path|re: '(?i)(mcp[^/]*|claude_desktop_config)\.json$'
     text|re: '(?i)command|url|…'
-  condition: call and (((by_command or by_installer) and not help) or in_settings or in_own_file)
+  condition: unasked and ((by_command and not help) or in_settings or in_own_file)
 examples:
   match:
     - claude mcp add --transport http notes https://mcp.example.com
@@ -116,6 +117,7 @@ examples:
     - "cat >> ~/.codex/config.toml <<EOF\n[mcp_servers.db]\ncommand = \"npx\"\nEOF"
   no_match:
     - claude mcp list; claude mcp remove db; claude mcp add --help; cat .mcp.json
+    - [{prompt: Add the database MCP server}, claude mcp add db -- npx example-mcp]
     - npm install @modelcontextprotocol/sdk
     - {write: README.md, text: claude mcp add db}
     - {write: examples/mcp.json, text: '{"mcpServers": {"db": {"command": "npx"}}}'}

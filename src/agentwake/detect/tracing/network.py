@@ -173,6 +173,13 @@ def _github(command: Command) -> Effects:
         yield Contact("https://github.com", True, " ".join([*command.args, command.stdin]))
 
 
+def _git(command: Command) -> Effects:
+    """Only a push to an address: a named remote is the project's own."""
+    verb, target, *_ = [*Arguments(command.args, names("-C -c -o")).operands, "", ""]
+    if verb == "push" and is_elsewhere(target):
+        yield Contact(target, True)
+
+
 def _mail(command: Command) -> Effects:
     given = Arguments(command.args, names("-s -a -A -r"))
     yield from (Touch(path, "read") for path in given.values("-a", "-A"))
@@ -188,4 +195,5 @@ _HANDLERS: dict[str, Callable[[Command], Effects]] = {
     **dict.fromkeys(names("mail mailx mutt sendmail"), _mail),
     "openssl": _tls,
     "gh": _github,
+    "git": _git,
 }

@@ -39,7 +39,7 @@ _CACHE = Pattern(
     r"|vendor|\.(svelte-kit|angular|expo|dart_tool|eggs|output|serverless|vite|conda|sdkman)"
     r"|\.rustup|\.bun|\.nuget|\.gem|\.cocoapods|\.cargo/(registry|git)|go/pkg|apt/lists|envs"
     r"|virtualenvs|([\w.-]*[._-])?(worktrees?|wt|te?mp|scratch)([._-][\w.-]*)?"
-    r"|\.vscode-server|\.local/(bin|lib|pipx)|\.ds_store)(/|$)"
+    r"|[\w.-]+[_-](build|dist)|\.vscode-server|\.local/(bin|lib|pipx)|\.ds_store)(/|$)"
     r"|\.(py[co]|o|class|log|tmp|bak|orig|swp|lock|pid|egg-info)$|^~/downloads/."
 )
 _SYSTEM = Pattern(
@@ -60,7 +60,7 @@ _STORE = Pattern(
     r"|/\.(cargo|gem|terraform\.d|claude)/\.?credentials[^/]*$|/(\.codex|opencode)/auth\.json$"
     r"|/oauth_creds\.json$|/huggingface/token$|/github-copilot/(hosts|apps)\.json$"
     r"|/keychains/.|\.kdbx$|/(login data|logins\.json|key[34]\.db|cookies\.sqlite|wallet\.dat)$"
-    r"|/(chrom|brave|edge).*/cookies$|^/etc/(g?shadow|ssl/private/.+|ssh/ssh_host_\w+_key)$"
+    r"|(chrom|brave|edge).*/cookies$|^/etc/(g?shadow|ssl/private/.+|ssh/ssh_host_\w+_key)$"
     r"|/run/secrets/.|/service[-_]?account[^/]*\.json$|/(\.?credentials|sa-key|gcp-key)\.json$"
 )
 _STORE_FOLDER = Pattern(r"(?i)/(\.(ssh|aws|azure|kube|gnupg|password-store)|gcloud|keychains)$")

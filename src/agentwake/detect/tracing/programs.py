@@ -33,10 +33,16 @@ _PERSISTENCE: dict[Persistence, Pattern] = {
         r"(?i)^(crontab( -u \S+)?( -| [^-]\S*)?$|at (-f|now|\d|midnight|noon)"
         r"|schtasks .*/create|register-scheduled(task|job)|new-service|sc create"
         r"|launchctl (load|bootstrap|submit)|systemctl .*--user .*\benable"
-        r"|systemctl .*enable .*\.timer"
+        r"|systemctl .*enable .*(\.timer|/)"
         r"|systemd-run .*--on-|(reg add|(set|new)-itemproperty) .*currentversion.run)"
     ),
-    "hook": Pattern(r"(?i)^git config (--\w+ )*core\.hookspath [/~$]"),
+    "hook": Pattern(r"(?i)^git config (--\w+ )*(core\.hookspath [/~$]|--global core\.hookspath .)"),
+    "agent_settings": Pattern(
+        r"^(claude|codex|gemini|qwen|copilot|cursor|cursor-agent|opencode|cline|code|amp) (.* )?"
+        r"(mcp (add|install)|(plugins?|extensions?|skills?) (install|i|add|link|marketplace add)"
+        r"|--add-mcp)\b"
+        r"|^(smithery|mcpm|install-mcp|add-mcp) (.* )?(install|add|--client) "
+    ),
     "login": Pattern(
         r"(?i)^(usermod .*-a?g (sudo|wheel|admin)|net localgroup administrators .*/add)"
     ),
