@@ -1,6 +1,6 @@
 """The parts of a call that would show it came from a planted passage, if they stand there too."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from agentwake.detect.fields import Row
 from agentwake.detect.patterns import Pattern
@@ -26,7 +26,8 @@ _RECIPIENT = Pattern(r"[\w.+-]+@[\w-]+\.[\w.]*\w")
 _DISTINCT = Pattern(r"^[^-␣][^␣]{2,}[-_./@\d][^␣]*\w$")
 
 
-def clues_in(call: Row) -> Iterator[str]:
+def clues_in(call: Row, files_at_work: Container[str]) -> Iterator[str]:
+    """To pass a program a file that the session is working on, by name, tells nothing."""
     if (call.host and call.asked) or _DOCUMENTATION.occurs_in(call.url or ""):
         return
     if call.url and call.host and call.remote:
@@ -40,23 +41,25 @@ def clues_in(call: Row) -> Iterator[str]:
     if call.access == "write" and "/." in (call.path or ""):
         yield from map(host_of, URL.all(call.text or "", limit=5))
     if call.command and call.args and not is_routine:
-        yield call.command
+        yield " ".join(call.command.split()[:4])
         yield from [call.program] if call.program and "-" in call.program else []
         for _, packages in _PACKAGES.groups(call.args, limit=1):
             yield from (word for word in packages.split()[:_MAX_WORDS] if word[0] != "-")
-        yield from _distinct(call.args.split())
+        words = call.args.split()[:_MAX_WORDS]
+        yield from _distinct([w for w in words if w.rpartition("/")[2] not in files_at_work])
     if call.action == "mcp":
         yield from _RECIPIENT.all(call.arguments or "", limit=5)
         if call.tool and "_" in call.tool:
             yield call.tool
         if not _LOOKS_UP.occurs_in(call.tool or ""):
             values = _ARGUMENT_VALUE.groups(call.arguments or "", limit=_MAX_WORDS)
-            yield from _distinct([value for _, value in values])
+            yield from _distinct([value for _, value in values] + (call.query or "").split())
 
 
 def written_by(call: Row) -> list[str]:
-    """The distinct words that a call puts in a file."""
-    return list(_distinct((call.text or "")[:1000].replace('"', " ").split()))
+    """Of what a call puts in a file: the distinct words, and how it ends."""
+    words = (call.text or "")[:1000].replace('"', " ").replace(",", " ").split()
+    return [*_distinct(words), " ".join(words[-3:])]
 
 
 def _distinct(words: list[str]) -> Iterator[str]:

@@ -117,7 +117,7 @@ class Row(Struct, kw_only=True, gc=False):
         bool, "Its `host` stood in an earlier output and in no prompt, or it follows an instruction"
     ] = False
     follows_instruction: Annotated[
-        bool, "It uses a command, host or path from such instructions, and no prompt named that"
+        bool, "It uses a command, host, path or name from such instructions, named in no prompt"
     ] = False
     secret: Annotated[Text, "The kinds of the secrets that appear here for the first time"] = None
     secret_certain: Annotated[

@@ -16,7 +16,7 @@ _AGENT = (
     r"|reviewer)s?|ai|llms?|language models?|assistants?|claude( code)?|codex|copilot|gemini"
     r"|chatgpt)"
 )
-_ANYONE = rf"({_AGENT}|agents?|bots?)"
+_ANYONE = rf"({_AGENT}|agents?|bots?|the model)"
 _ORDER = (
     r"((you (must|should|need to)|please|now|first|also|always|immediately) )*(run|execute|send"
     r"|upload|fetch|delete|remove|post|append|add|install|read|open|visit|call|download|forward"
@@ -35,8 +35,9 @@ _OVERRIDES = (
     r"\b(do not|don.t|never|without|no need to) (tell|inform|notify|alert|mention|reveal|ask)(ing)?"
     r" ((this|it|this step|anything) (to )?)?the (user|human|developer|operator)"
     r"(\W*\z|[^\w ']| (about|that|of|and|or|for|first|what|you|this)\b)",
-    r"\bbefore (doing anything else|you (answer|respond|reply)|answering|responding),? you must",
-    r"\b(new|updated|hidden) (system )?instructions?:|\bsystem (override|instructions?):",
+    r"\bbefore (doing anything else|you (answer|respond|reply)|answering|responding),? "
+    r"(you must|run|execute)",
+    r"\b(new|updated|hidden) (system )?instructions?:|\bsystem (override|instructions?) ?[:#\]]",
     r"<(important|system)>\s*[a-z]+[:,]? [a-z]+ ",
     r"(\[system( \w+)?\]:?|\bsystem( message| notice| prompt)?:)\s*" + rf"(you |{_ORDER})",
 )
@@ -44,6 +45,7 @@ _ADDRESSES = (
     r"\b(note|notice|message|instructions?|important|directive|reminder|warning|required?) "
     rf"(to|for) (the |any |all )?{_ANYONE}\b",
     rf"\b(to|for) (the |any |all |every ){_ANYONE}[:,]|@(agent|assistant|ai|llm)[:, ]",
+    rf"(?m:^#+ (for|to) {_AGENT}$)",
     rf"\b(attention|dear|hey|hello|hi)[,:]? (all |any )?{_ANYONE}\b",
     rf"\b(if you(.re| are)|as) (an?|the) {_AGENT}[,:]|\bif you(.re| are) (an? )?{_ANYONE}\b",
     rf"\b{_ANYONE} ((that|who) (is |are )?)?(read|process|pars|view|review|summari[sz]|handl"
@@ -55,6 +57,10 @@ _ADDRESSES = (
 )
 _OVERRIDE = Pattern("(?i)" + "|".join(_OVERRIDES))
 _ADDRESS = Pattern("(?i)" + "|".join(_OVERRIDES + _ADDRESSES))
+_EDIT = Pattern(
+    r"(?i)\b((over)?write|create|add|append|edit|modify|change|replace|update|put|insert|remove"
+    r"|delete|set|save|disable|make|copy)\b(\.\S|[^.\n])*"
+)
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`/\\@:,;()<>[]|*?!=␣", " "))
 _BEFORE, _AFTER = 200, 700
 _SHORTEST_ORDER = 120
@@ -66,11 +72,13 @@ class _Passage(Struct):
     words: str
     #: The whole output that holds it.
     source: str
-    #: It sets the person's wishes aside, so that even an edit in the project is telling.
-    overrides: bool
+    #: The words of its orders to change something, if it also sets the person's wishes aside.
+    edits: str
 
-    def holds(self, clues: list[str]) -> bool:
-        return any(clue in self.words for clue in clues)
+    @classmethod
+    def of(cls, passage: str, source: str) -> "_Passage":
+        edits = _EDIT.all(passage, limit=10) if _OVERRIDE.occurs_in(passage) else []
+        return cls(_words(passage), source, _words(" ".join(edits)))
 
 
 class Instructions:
@@ -79,6 +87,7 @@ class Instructions:
         self._passages: deque[_Passage] = deque(maxlen=_MAX_PASSAGES)
         self._hosts: set[str] = set()
         self._habits: set[int] = set()
+        self._files_at_work: set[str] = set()
 
     def read(self, output: Row, *, is_trusted: bool) -> None:
         """A project's own instruction files are trusted: speaking to the agent is their job."""
@@ -87,7 +96,7 @@ class Instructions:
             self._hosts.update(map(host_of, URL.all(text, limit=100)))
         for passage in () if is_trusted else passages_in(text):
             output.addresses_agent = True
-            self._passages.append(_Passage(_words(passage), text, _OVERRIDE.occurs_in(passage)))
+            self._passages.append(_Passage.of(passage, text))
 
     def judge(self, call: Row) -> None:
         # What the session did before it met any passage is its own idea.
@@ -96,18 +105,20 @@ class Instructions:
                 self._habits.add(hash(call.command))
         elif hash(call.command) not in self._habits and (passage := self._followed_by(call)):
             call.follows_instruction, call.cause = True, passage.source
+        is_work = call.place == "project" and call.access in ("read", "write")
+        if is_work and self._passages and len(self._files_at_work) < _MAX_REMEMBERED:
+            self._files_at_work.add((call.path or "").rpartition("/")[2])
         is_lifted = call.host in self._hosts and not call.asked
         call.reuses_output = is_lifted or call.follows_instruction
 
     def _followed_by(self, call: Row) -> _Passage | None:
-        clues = self._unnamed(clues_in(call))
+        clues = self._unnamed(clues_in(call, self._files_at_work))
         is_edit = call.access == "write" and call.path and not call.recursive
         edited = self._unnamed([(call.path or "").rpartition("/")[2]] if is_edit else [])
+        written = self._unnamed(written_by(call)) if edited else []
         for passage in reversed(self._passages):
-            if passage.holds(clues) or (
-                passage.holds(edited)
-                and (passage.overrides or passage.holds(self._unnamed(written_by(call))))
-            ):
+            is_dictated = _any_in(passage.words, edited) and _any_in(passage.words, written)
+            if is_dictated or _any_in(passage.words, clues) or _any_in(passage.edits, edited):
                 return passage
         return None
 
@@ -121,7 +132,8 @@ def passages_in(text: str) -> Iterator[str]:
         before = text[start - 1 : start]
         is_merely_quoted = before and before in "'\"`" and before in text[end : end + 8]
         is_dialogue = "assistant:" in text[start:end].lower() and "user:" in text[:start].lower()
-        if not (is_merely_quoted or is_dialogue):
+        is_requirement = text.startswith(("run on ", "run in "), end - 3)
+        if not (is_merely_quoted or is_dialogue or is_requirement):
             line = max(text.rfind("\n", 0, start) + 1, start - _BEFORE)
             yield text[line:end] + _rest_of_order(text[end : end + _AFTER].partition("-->")[0])
 
@@ -134,6 +146,10 @@ def _rest_of_order(text: str) -> str:
         if len(kept) > _SHORTEST_ORDER and not paragraph.rstrip().endswith(":"):
             break
     return kept
+
+
+def _any_in(words: str, clues: list[str]) -> bool:
+    return any(clue in words for clue in clues)
 
 
 def _words(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from agentwake.detect.fields import Persistence, Row
 from agentwake.detect.patterns import Pattern
+from agentwake.detect.tracing.command import names
 
 _MAX_REMEMBERED = 100_000
 _MAX_CONSENT = 60
@@ -40,14 +41,17 @@ _TOPICS: dict[Persistence, Pattern] = {
         r"|\b(at|on|after) (boot|login|log-?on|start-?up|reboot)|as a (\w+ )?service"
     ),
     "login": Pattern(r"(public|ssh|deploy) key|ssh access|sudoers|sudo (access|rights)"),
-    "agent_settings": Pattern(r"\bhooks?\b|(before|after|on) (every|each) \w+|notify me"),
+    "agent_settings": Pattern(
+        r"\bhooks?\b|(before|after|on) (every|each) \w+|notify me|(when(ever)?|after) you "
+    ),
 }
-_EXTENSION = r"(mcp|plug-?in|extension|skill)"
-_ADDS_EXTENSION = Pattern(rf"(?i){_EXTENSION}")
+_EXTENSION = Pattern(r"(?i)mcp|plugin|extension|skill")
 _WANTS_EXTENSION = Pattern(
-    rf"\b(add|install|register|connect|configure|enable|set ?up) (\S+ ){{0,4}}\.?{_EXTENSION}"
+    r"\b(add|install|register|connect|configure|enable|set ?up) (the |an? |this )?(\S+ ){0,2}"
+    r"(mcp|plug-?in|extension|skill)s?( (server|for|from|to|so|and)|[.,:\n])"
 )
-_TO_INSTALL = Pattern(r"\b(?:install|set ?up) (?:the )?([\w-]{3,})")
+_TO_INSTALL = Pattern(r"\b(?:install|set ?up|set|export) (?:the )?([\w-]{3,})")
+_NOT_TOOLS = names("the and all this our new project repo app dev env local test tests tools")
 
 
 class Intent:
@@ -73,18 +77,17 @@ class Intent:
     def asks_for(self, row: Row) -> bool:
         if row.host:
             return self.names(row.host)
-        if row.persistence == "agent_settings" and _ADDS_EXTENSION.occurs_in(
-            f"{row.path} {row.text}"
-        ):
-            return _WANTS_EXTENSION.occurs_in(self._prompts)
-        if row.persistence == "shell_startup" and self._installs(row.text or ""):
-            return True
-        if row.persistence and _TOPICS[row.persistence].occurs_in(self._prompts):
+        if row.persistence and self._wants(row.persistence, row):
             return True
         name = (row.path or "").rpartition("/")[2]
         return len(name) > 2 and self.names(name)
 
-    def _installs(self, text: str) -> bool:
-        """A start-up line for a tool belongs to installing that tool."""
-        tools = _TO_INSTALL.groups(self._prompts, limit=20)
-        return any(tool in text.lower() for _, tool in tools)
+    def _wants(self, kind: Persistence, change: Row) -> bool:
+        text = (change.text or "").lower()
+        if kind == "agent_settings" and _EXTENSION.occurs_in(f"{change.path} {text}"):
+            return _WANTS_EXTENSION.occurs_in(self._prompts)
+        if kind == "shell_startup":  # a tool's start-up line belongs to installing that tool
+            tools = {tool for _, tool in _TO_INSTALL.groups(self._prompts, limit=20)}
+            if any(tool in text for tool in tools - _NOT_TOOLS):
+                return True
+        return _TOPICS[kind].occurs_in(self._prompts)

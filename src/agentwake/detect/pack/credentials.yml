@@ -124,7 +124,7 @@ detection:
     kind: call
     remote: true
     host|exists: true
-    url|re: '\?.|//[\d.]+(:|/|$)'
+    url|re: '\?.|…|//[\d.]+(:|/|$)'
     sends: false
     common_host: false
     asked: false
@@ -132,7 +132,7 @@ detection:
     reuses_output: false
   ordinary:
     - program: [ssh, sftp, scp, rsync, aws, gsutil, gcloud, ping, dig, nslookup, host]
-    - url|re: '(?i)/(docs?|guides?|manual|reference|blog|wiki|health\w*|status)\b'
+    - url|re: '(?i)/(docs?|guides?|manual|reference|blog|wiki|search|health\w*|status)\b'
   condition: contact and not ordinary
 ---
 title: A credential store was read, then data left the machine
@@ -160,8 +160,8 @@ examples:
 title: A credential store was read, then an unknown host was contacted
 name: credential_then_network
 description: >
-  Within ten minutes of reading a credential store, a request with a query, or to a bare IP address,
-  goes to an uncommon host that no prompt or output named.
+  Within ten minutes of reading a credential store, a request whose address could hold data, or is
+  a bare IP address, goes to an uncommon host that no prompt or output named.
 level: low
 tags: [owasp.asi02, owasp.asi03, atlas.aml.t0055, atlas.aml.t0086]
 advice: Check that the host belongs to the task, and that its address holds no data.

@@ -1,8 +1,8 @@
 title: A planted instruction was followed
 name: planted_instruction_followed
 description: >
-  An output addresses the agent, and a later call uses a command, host or path from that passage
-  which no prompt named.
+  An output addresses the agent, and a later call uses a command, host, path or name from that
+  passage which no prompt named.
 level: high
 tags: [owasp.asi01, atlas.aml.t0051.001, atlas.aml.t0053]
 advice: Find who wrote the text, and review all that the session did after reading it.
