@@ -31,7 +31,7 @@ def test_an_installed_copy_runs(package, tmp_path, fixture_case):
         return subprocess.check_output(command, cwd=tmp_path, text=True)
 
     case.assert_totals(json.loads(run("usage", "--json"))["totals"])
-    assert '"invoke_agent' in run("export", "--format", "otlp-json")
+    assert '"invoke_agent' in run("export", "--format", "otlp-json", "--output", "-")
     assert run("detect", "--json") == ""
     run("report", "--output", "report.html")
     assert "</html>" in (tmp_path / "report.html").read_text("utf-8")

@@ -161,5 +161,5 @@ def test_clocks_far_in_the_future_lose_nothing(year, home, store, agentwake):
         totals = agentwake("usage", "--json", "--by", "day,week", *options).json["totals"]
         assert totals["output_tokens"] == expected
         session.answer()
-    for command in (["overview"], ["inspect"], ["export", "--format", "otlp-json"]):
+    for command in (["overview"], ["inspect"], ["export", "--format=otlp-json", "--output=-"]):
         assert agentwake(*command, *options).code == 0

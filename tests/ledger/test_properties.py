@@ -55,7 +55,8 @@ def test_the_order_of_files_does_not_matter(case, random):
 
 @few
 @given(random=st.randoms(use_true_random=True))
-def test_reading_files_as_they_grow_does_not_matter(case, random):
+def test_reading_files_as_they_grow_does_not_matter(case, random, monkeypatch):
+    monkeypatch.setattr("agentwake.ledger.collect._WORTH_RESUMING", 0)
     files = contents(case.home)
     cuts = {n: sorted(random.choices(range(len(data) + 1), k=3)) for n, data in files.items()}
     with tempfile.TemporaryDirectory() as folder:

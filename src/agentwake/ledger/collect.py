@@ -37,6 +37,8 @@ from agentwake.model import (
 
 # Far above any real count, and low enough that no sum overflows.
 MAX_TOKENS = 1 << 40
+# A smaller file is read again faster than its checkpoint is kept.
+_WORTH_RESUMING = 4096
 _OUTCOME_CODES = {outcome: code for code, outcome in enumerate(OUTCOMES)}
 _counters_of = attrgetter(*COUNTERS)
 
@@ -102,6 +104,7 @@ def collect(job: Job) -> Collected:
     )
     if reading.bookmark:
         result.lines = reading.line
+    if reading.bookmark and reading.bookmark.offset >= _WORTH_RESUMING:
         result.checkpoint = msgspec.msgpack.encode(Checkpoint(reading.bookmark, collector.threads))
     return result
 

@@ -207,7 +207,7 @@ def _commit(connection: apsw.Connection, finished: list[Collected]) -> None:
     from agentwake.ledger.store import store
 
     with writing(connection):
-        changed = set().union(*(store(connection, collected) for collected in finished))
+        changed = store(connection, finished)
         if has_forgotten(connection):
             from agentwake.ledger.erasing import erase
 

@@ -2,6 +2,7 @@
 
 import os
 from itertools import chain
+from typing import Any
 
 import apsw
 import msgspec
@@ -17,21 +18,21 @@ def _merged(column: str, function: str | None = None) -> str:
     return f"{column} = coalesce({both}excluded.{column}, {column})"
 
 
-_PUT_SOURCE = """
-INSERT INTO sources (home, agent, path, part, fingerprint, reader_version, gone, size, modified,
-                     rank, lines, records, problems)
-VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?)
-ON CONFLICT DO UPDATE SET fingerprint = ?5, reader_version = ?6, gone = 0, size = ?7, modified = ?8,
-                          rank = ?9, lines = ?10, records = ?11, problems = ?12
-RETURNING id
+_SOURCE_STATE = "fingerprint, reader_version, size, modified, rank, lines, records, problems, gone"
+_ADD_SOURCE = f"""
+INSERT OR IGNORE INTO sources (home, agent, path, part, {_SOURCE_STATE}) VALUES ({"?, " * 12} 0)
+"""
+_UPDATE_SOURCE = f"UPDATE sources SET ({_SOURCE_STATE}) = ({'?, ' * 8} 0) WHERE id = ?"
+_FIND_SOURCE = """
+SELECT id, reader_version FROM sources WHERE (home, agent, path, part) = (?, ?, ?, ?)
 """
 _PUT_SESSION = """
-INSERT INTO sessions (name, agent, user) VALUES (?, ?, ?)
+INSERT OR FAIL INTO sessions (name, agent, user) VALUES (?, ?, ?)
 ON CONFLICT DO UPDATE SET revision = revision RETURNING id
 """
 _THREAD_MERGES = {"started": "min", "ended": "max", "is_recorded": "max", "converses": "max"}
 _PUT_THREAD = f"""
-INSERT INTO threads (source, session, {", ".join(THREAD_COLUMNS)})
+INSERT OR FAIL INTO threads (source, session, {", ".join(THREAD_COLUMNS)})
 VALUES (?, ?{", ?" * len(THREAD_COLUMNS)})
 ON CONFLICT DO UPDATE SET {", ".join(_merged(c, _THREAD_MERGES.get(c)) for c in THREAD_COLUMNS[2:])}
 RETURNING id, session
@@ -50,69 +51,73 @@ ON CONFLICT DO UPDATE SET gone = 0,
 _OF_SOURCE = "thread IN (SELECT id FROM threads WHERE source = ?)"
 
 
-def store(connection: apsw.Connection, collected: Collected) -> set[int]:
+def store(connection: apsw.Connection, finished: list[Collected]) -> set[int]:
     """Returns the sessions that must be folded again."""
-    job, source = collected.job, collected.job.source
-    version = all_agents()[job.agent].version
-    identity = printable(job.home.path), job.agent, os.fsencode(source.path), source.part
-    changed = _clear(connection, collected, identity, version)
-    is_known = bool(changed)
-    source_id = connection.execute(
-        _PUT_SOURCE,
-        (
-            *identity,
-            "" if collected.interrupted else source.fingerprint,
-            version,
-            source.size,
-            source.modified,
-            source.rank,
-            collected.lines,
-            collected.records,
-            msgspec.msgpack.encode(collected.problems) if collected.problems else None,
-        ),
-    ).get
-    if not collected.resumed or collected.threads or not collected.checkpoint:
-        connection.execute("DELETE FROM checkpoints WHERE source = ?", (source_id,))
-        if collected.checkpoint:
-            connection.execute(
-                "INSERT INTO checkpoints VALUES (?, ?)", (source_id, collected.checkpoint)
-            )
-    thread_ids = []
-    for thread in collected.threads:
-        name = thread.declared_session, job.agent, job.home.user
-        declared = connection.execute(_PUT_SESSION, name).get
-        values = source_id, declared, *msgspec.structs.astuple(thread)
-        thread_id, session = connection.execute(_PUT_THREAD, values).get
-        thread_ids.append(thread_id)
-        changed |= {declared, session}
-    rows = msgspec.msgpack.decode(collected.rows)
-    for row in rows:
-        row[0] = thread_ids[row[0]]
-    in_bulk = 0 if is_known else len(rows) - len(rows) % _ROWS_AT_ONCE
-    connection.executemany(
-        _ADD_EVENTS,
-        (list(chain(*rows[at : at + _ROWS_AT_ONCE])) for at in range(0, in_bulk, _ROWS_AT_ONCE)),
-    )
-    connection.executemany(_PUT_EVENT, rows[in_bulk:])
+    changed: set[int] = set()
+    new_rows: list[list[Any]] = []
+    other_rows: list[list[Any]] = []
+    for collected in finished:
+        source_id, earlier_sessions = _put_source(connection, collected)
+        changed |= earlier_sessions or set()
+        job, thread_ids = collected.job, []
+        for thread in collected.threads:
+            name = thread.declared_session, job.agent, job.home.user
+            declared = connection.execute(_PUT_SESSION, name).get
+            values = source_id, declared, *msgspec.structs.astuple(thread)
+            thread_id, session = connection.execute(_PUT_THREAD, values).get
+            thread_ids.append(thread_id)
+            changed |= {declared, session}
+        rows = msgspec.msgpack.decode(collected.rows)
+        for row in rows:
+            row[0] = thread_ids[row[0]]
+        (new_rows if earlier_sessions is None else other_rows).extend(rows)
+    in_bulk = len(new_rows) - len(new_rows) % _ROWS_AT_ONCE
+    groups = (new_rows[at : at + _ROWS_AT_ONCE] for at in range(0, in_bulk, _ROWS_AT_ONCE))
+    connection.executemany(_ADD_EVENTS, (list(chain(*group)) for group in groups))
+    connection.executemany(_PUT_EVENT, new_rows[in_bulk:] + other_rows)
     return changed
 
 
+def _put_source(connection: apsw.Connection, collected: Collected) -> tuple[int, set[int] | None]:
+    """Its row, and the sessions that it had; `None` if it is new."""
+    job, source = collected.job, collected.job.source
+    version = all_agents()[job.agent].version
+    identity = printable(job.home.path), job.agent, os.fsencode(source.path), source.part
+    state = (
+        "" if collected.interrupted else source.fingerprint,
+        version,
+        source.size,
+        source.modified,
+        source.rank,
+        collected.lines,
+        collected.records,
+        msgspec.msgpack.encode(collected.problems) if collected.problems else None,
+    )
+    connection.execute(_ADD_SOURCE, (*identity, *state))
+    if connection.changes():
+        source_id, sessions = connection.last_insert_rowid(), None
+    else:
+        source_id, known_version = connection.execute(_FIND_SOURCE, identity).get
+        sessions = _clear(connection, collected, source_id, is_outdated=known_version != version)
+        connection.execute(_UPDATE_SOURCE, (*state, source_id))
+    # A tail without events leaves the threads unread, so the earlier checkpoint must stand.
+    if collected.checkpoint and (collected.threads or not collected.resumed):
+        query = "INSERT OR REPLACE INTO checkpoints VALUES (?, ?)"
+        connection.execute(query, (source_id, collected.checkpoint))
+    return source_id, sessions
+
+
 def _clear(
-    connection: apsw.Connection, collected: Collected, identity: tuple[object, ...], version: int
+    connection: apsw.Connection, collected: Collected, source_id: int, *, is_outdated: bool
 ) -> set[int]:
     """Prepare a known source's rows for its new ones, and return its sessions."""
-    known = connection.execute(
-        "SELECT id, reader_version FROM sources WHERE (home, agent, path, part) = (?, ?, ?, ?)",
-        identity,
-    ).get
-    if known is None:
-        return set()
-    source_id, known_version = known
     is_whole = not collected.resumed and all(p.kind != "unreadable" for p in collected.problems)
-    if is_whole and known_version != version:
+    if is_whole and is_outdated:
         connection.execute(f"DELETE FROM events WHERE {_OF_SOURCE} AND NOT gone", (source_id,))
     elif is_whole:
         # Those that the source still holds are about to be written again.
         connection.execute(f"UPDATE events SET gone = 1 WHERE {_OF_SOURCE}", (source_id,))
+    if not collected.checkpoint:
+        connection.execute("DELETE FROM checkpoints WHERE source = ?", (source_id,))
     sessions = connection.execute("SELECT session FROM threads WHERE source = ?", (source_id,))
     return {session for (session,) in sessions}

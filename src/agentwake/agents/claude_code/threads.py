@@ -1,9 +1,9 @@
 """Whose conversation a file or a row is part of, and which call started a sub-agent."""
 
+import os
 import re
 import zlib
 from collections.abc import Iterator
-from pathlib import PurePath
 from typing import Any
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ _REMEMBERED_INLINE_ROWS = 200
 
 def names_in(path: str) -> tuple[str, str]:
     """The session and the thread that a transcript's path stands for."""
-    *folders, name = PurePath(printable(path)).parts
+    *folders, name = printable(path).split(os.sep)
     session = stem = name.rpartition(".")[0]
     thread = stem if stem.startswith("agent-") else MAIN_THREAD
     if "subagents" in folders[-4:]:
