@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.keys import GITHUB_TOKEN
 from tests.support.transcripts import ClaudeSession, CodexSession
 
 LATE_SUNDAY = datetime(2026, 5, 31, 23, 30, tzinfo=UTC)
@@ -100,3 +101,13 @@ def test_text_stays_text_in_csv_and_tables(home, agentwake):
     (row,) = csv.DictReader(agentwake(*options, "--csv").out.splitlines())
     assert (row["branch"], row["output_tokens"]) == ("'=cmd()␛[2J[red]", "5")
     assert "=cmd()␛[2J[red]" in agentwake(*options).out
+
+
+def test_a_secret_in_a_name_is_scrubbed(home, agentwake):
+    ClaudeSession(home, cwd=f"/srv/{GITHUB_TOKEN}", branch=f"fix/{GITHUB_TOKEN}").prompt(
+        "Hi"
+    ).answer().save()
+    for command in (["usage", "--by", "project,branch"], ["overview", "--since", "2026-01-01"]):
+        shown = agentwake(*command, "--home", home).out
+        assert "<redacted-" in shown
+        assert GITHUB_TOKEN[:12] not in shown

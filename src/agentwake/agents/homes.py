@@ -66,7 +66,14 @@ def local_homes() -> list[Home]:
     paths = {os.path.realpath(path): path for path in _home_paths() if os.path.isdir(path)}
     own = Home.own()
     homes = (Home.at(path) for real, path in sorted(paths.items()) if real != os.sep)
-    return [own if home.path == own.path else home for home in homes]
+    return [own if home.path == own.path else _guarded(home) for home in homes]
+
+
+def _guarded(home: Home) -> Home:
+    """Root can own a home in which another account writes, so its links are not trusted either."""
+    if sys.platform == "win32" or home.owner is not None:
+        return home
+    return Home(home.path, home.user, os.geteuid())
 
 
 def _home_paths() -> Iterator[str]:

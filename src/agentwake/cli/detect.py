@@ -11,6 +11,7 @@ from agentwake.cli.scope import Scope, with_scope
 from agentwake.detect import LEVELS, Finding, Level, findings
 from agentwake.detect.rules import PACK, RuleSet, load_rules
 from agentwake.errors import AgentwakeError
+from agentwake.usage.wording import plural
 
 _LEVEL = click.Choice(LEVELS, case_sensitive=False)
 _STYLES = {"critical": "bold red", "high": "red", "medium": "yellow", "low": "cyan"}
@@ -108,13 +109,9 @@ def _write_findings(found: list[Finding], zone: tzinfo | None) -> None:
 def _summary(shown: list[Finding], hidden: int, sessions: int) -> str:
     counts = Counter(finding.level for finding in shown)
     levels = ", ".join(f"{counts[level]:,} {level}" for level in reversed(LEVELS) if counts[level])
-    summary = f"{_counted(len(shown), 'finding')} in {_counted(sessions, 'session')}"
+    summary = f"{plural(len(shown), 'finding')} in {plural(sessions, 'session')}"
     summary += f": {levels}." if levels else "."
     return summary + (f" --level informational shows {hidden:,} more." if hidden else "")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _list_rules(rules: RuleSet, as_json: bool) -> None:
@@ -141,5 +138,5 @@ def _test_rules(rules: RuleSet, *, only_added: bool) -> None:
         episode = msgspec.json.encode(trial.episode).decode()
         print(inert(f"{trial.rule.path}: {trial.rule.name} {expected} {episode}"))
     if failed:
-        raise AgentwakeError(f"{len(failed):,} of {_counted(len(results), 'example')} failed")
-    print(f"{_counted(len(results), 'example')} passed.")
+        raise AgentwakeError(f"{len(failed):,} of {plural(len(results), 'example')} failed")
+    print(f"{plural(len(results), 'example')} passed.")

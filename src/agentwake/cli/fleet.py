@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from agentwake.cli.output import inert, warn, write_json
-from agentwake.cli.results import write_result
+from agentwake.cli.results import QueryCommand, write_result
 from agentwake.cli.scope import Command, Scope, with_scope, with_selection
 from agentwake.cli.usage import grouping_options, render
 from agentwake.usage.dimensions import DIMENSIONS, TOOL_DIMENSIONS
@@ -107,7 +107,7 @@ def usage_command(
         warn(f"no matching history has been pushed to {opened.address}.", "note")
 
 
-@command.command("sql")
+@command.command("sql", cls=QueryCommand)
 @_target_options
 @click.argument("query")
 @click.option("--json", "as_json", is_flag=True, help="Write an array of objects.")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import Any
 
+import click
 import msgspec
 
 from agentwake.cli.output import inert_json, one_line, write_csv, write_table
@@ -87,3 +88,10 @@ def _text(cell: Any) -> str:
     if isinstance(cell, float):
         return f"{cell:.12g}"
     return "" if cell is None else one_line(str(cell))
+
+
+class QueryCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A query that opens with a comment is no option."""
+        args = [f" {arg}" if arg.startswith("--") and "\n" in arg else arg for arg in args]
+        return super().parse_args(ctx, args)

@@ -4,18 +4,11 @@ import click
 
 from agentwake.cli.limits import limit_options
 from agentwake.cli.output import warn
-from agentwake.cli.results import write_result
+from agentwake.cli.results import QueryCommand, write_result
 from agentwake.cli.scope import Scope, warn_of_problems, with_scope
 
 
-class _QueryCommand(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A query that opens with a comment is no option."""
-        args = [f" {arg}" if arg.startswith("--") and "\n" in arg else arg for arg in args]
-        return super().parse_args(ctx, args)
-
-
-@click.command("sql", cls=_QueryCommand)
+@click.command("sql", cls=QueryCommand)
 @click.argument("query", required=False)
 @click.option("--schema", is_flag=True, help="List the tables and their columns.")
 @click.option("--json", "as_json", is_flag=True, help="Write an array of objects.")

@@ -11,7 +11,7 @@ from msgspec import Struct
 from agentwake.detect.finding import Finding, Verdict
 from agentwake.detect.rules import RuleSet, load_rules
 from agentwake.history import EVERYTHING, Folder, History
-from agentwake.model import AnyEvent, Selection, Session
+from agentwake.model import AnyEvent, Selection, Session, in_period
 
 if TYPE_CHECKING:
     from agentwake.detect.scan import Scan
@@ -140,9 +140,12 @@ class _Wanted:
 
     def among(self, session: Session, pairs: list[tuple[Verdict, str]]) -> list[Finding]:
         found = [self._finding(session, *pair) for pair in pairs if pair[0].rule in self._rules]
-        since, until = self._selection.since or 0, self._selection.until or float("inf")
         return sorted(
-            (f for f in found if f.id not in self._silenced and since <= (f.time or 0) < until),
+            (
+                f
+                for f in found
+                if f.id not in self._silenced and in_period(f.time or 0, self._selection)
+            ),
             key=lambda finding: (finding.time or 0, finding.rule, finding.id),
         )
 

@@ -12,11 +12,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentwake import detect
-from agentwake.fleet.receipts import Receipt, Receipts, one_push_at_a_time
+from agentwake.fleet.receipts import Receipt, Receipts
 from agentwake.fleet.rows import Content, Row, RowMaker, content_of, digest
 from agentwake.fleet.schema import SESSIONS, TABLES, VERSION
 from agentwake.fleet.target import Target, host_folder, open_target
 from agentwake.history import EVERYTHING, History
+from agentwake.locking import exclusively
 from agentwake.model import Selection, Session
 from agentwake.pricing import Prices
 from agentwake.settings import Settings
@@ -48,7 +49,7 @@ def push(
     After an `AgentwakeError` or a kill, the next push completes the work.
     """
     opened = open_target(target, endpoint)
-    with one_push_at_a_time(history):
+    with exclusively(history.store, "push", patience=600):
         run = _Push(history, settings, opened, include_content)
         run.begin(resend)
         run.send(selection)

@@ -1,22 +1,16 @@
 """What a ledger remembers of its pushes to one target under one host name."""
 
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
 from secrets import randbits
 
-import apsw
 import msgspec
 from msgspec import Struct, msgpack
 
-from agentwake.errors import AgentwakeError
 from agentwake.fleet.rows import digest
 from agentwake.fleet.schema import VERSION
 from agentwake.history import History
-from agentwake.ledger.schema import explained
 from agentwake.model import Session
-
-_WAIT_SECONDS = 600
 
 
 class Head(Struct, array_like=True):
@@ -60,17 +54,3 @@ class Receipts:
 
     def keep(self, receipts: Iterable[tuple[Session, Receipt]]) -> None:
         self._notebook.write((s, {"receipt": msgpack.encode(receipt)}) for s, receipt in receipts)
-
-
-@contextmanager
-def one_push_at_a_time(history: History) -> Iterator[None]:
-    """SQLite's lock on an empty file works on every system, and ends with its process."""
-    with explained(history.store):
-        lock = apsw.Connection(f"{history.store}.push" if history.store else ":memory:")
-    with closing(lock):
-        lock.set_busy_timeout(_WAIT_SECONDS * 1000)
-        try:
-            lock.execute("PRAGMA journal_mode = off; BEGIN EXCLUSIVE").fetchall()
-        except apsw.BusyError as error:
-            raise AgentwakeError(f"another push from {history.store} is still running") from error
-        yield

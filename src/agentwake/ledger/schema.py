@@ -1,6 +1,5 @@
 """The ledger's tables, and opening the file."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 import apsw
 
 from agentwake.errors import AgentwakeError
+from agentwake.files import create_private
 
 APPLICATION_ID = int.from_bytes(b"AGWK")
 _BUSY_SECONDS = 120
@@ -106,9 +106,8 @@ MIGRATIONS = (_FIRST_FORMAT,)
 def connect(path: Path | None) -> apsw.Connection:
     """Open or create a ledger; without a path, one that vanishes when it is closed."""
     with explained(path):
-        if path is not None and not path.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if path is not None:
+            create_private(path)
         connection = apsw.Connection(str(path or ""))
         connection.set_busy_timeout(_BUSY_SECONDS * 1000)
         connection.pragma("cache_size", -32_000)

@@ -27,6 +27,11 @@ TOOL_DIMENSIONS = ("tool", "mcp_server")
 
 def labeller(dimension: str, zone: tzinfo | None) -> Callable[[Tally], str | None]:
     """A function that gives a tally's value in this dimension. A week is named by its Monday."""
+    if dimension in ("project", "branch"):
+        from agentwake.privacy.secrets import scrub
+
+        # People choose these names, so one can hold a secret.
+        return lambda tally: (name := _PROPERTIES[dimension](tally)) and scrub(name)
     if dimension in _PROPERTIES:
         return _PROPERTIES[dimension]
 

@@ -226,6 +226,8 @@ class Task:
         if isinstance(arguments, dict) and (words := text_of(arguments.get(SPOKEN.get(name)))):
             yield Message(key, time, "assistant", words, response=response)
         yield call
+        if name == "attempt_completion":
+            yield SessionFacts(f"{key}:end", time, "turn_end")
 
     def _results(self, message: ApiMessage, time: int | None) -> Events:
         for id, outcome, output in markup.results_in(message.blocks):

@@ -188,8 +188,7 @@ class Chat:
     def _assistant(self, row: Row) -> Events:
         calls = (part.tool_call_id for part in row.parts if part.type == "tool-call")
         if call := next(filter(None, calls), None):
-            # Some models number their calls, as in `functions.ReadFile:10`.
-            self.latest_key = f"{self.id}:{call}" if ":" in call else key_of(call, self.id)
+            self.latest_key = key_of(call, self.id)
         response = self.repeats.unique(f"{self.latest_key}:response")
         if isinstance(row.content, str):
             yield Message(response, None, "assistant", row.content, response=response)
