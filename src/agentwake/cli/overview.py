@@ -32,7 +32,7 @@ def command(scope: Scope) -> None:
         since=since or boundary(str(first), zone, "--since"),
         until=until or boundary(str(last), zone, "--until"),
     )
-    with scope.history() as history:
+    with scope.history(for_prices=True) as history:
         priced = priced_tallies(history, Prices.load(scope.settings, history), selection)
         if not priced:
             _say_nothing_found(scope, history, f"from {first} to {last}")

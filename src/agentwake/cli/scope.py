@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import tzinfo
 from functools import wraps
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from agentwake.settings import Settings, default_store
 Command = Callable[..., None]
 
 _MAX_WARNINGS = 5
+_LONG_READ_BYTES = 50 << 20
 _ROOT_VARIABLES = {
     "claude_code": "AGENT_SESSION_OTEL_CLAUDE_CODE_HOME",
     "codex_cli": "AGENT_SESSION_OTEL_CODEX_HOME",
@@ -41,12 +43,22 @@ class Scope(Struct):
     store: Path | None
 
     @contextmanager
-    def history(self, *, warnings: bool = True, refresh: bool = True) -> Iterator[History]:
+    def history(
+        self, *, warnings: bool = True, refresh: bool = True, for_prices: bool = False
+    ) -> Iterator[History]:
         """The history, freshly refreshed, with a warning for each file that was just found bad."""
+        bar = ProgressBar("Reading history")
+
+        def progress(done: int, total: int) -> None:
+            bar(done, total)
+            # The price list is slow to load, and a long read has a core to spare at its start.
+            if for_prices and total > _LONG_READ_BYTES:
+                import_module("agentwake.pricing.price_list")
+
         with (
-            closing(ProgressBar("Reading history")) as bar,
+            closing(bar),
             History(
-                self.homes, store=self.store, roots=self.roots, parallel=True, progress=bar
+                self.homes, store=self.store, roots=self.roots, parallel=True, progress=progress
             ) as history,
         ):
             surveys = history.refresh(self.selection) if refresh else []

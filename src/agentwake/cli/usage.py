@@ -56,7 +56,7 @@ def command(scope: Scope, by: tuple[str, ...], as_json: bool, as_csv: bool) -> N
     Input is uncached input, and output includes reasoning. By tool or MCP server, it gives calls,
     failures and time instead.
     """
-    with scope.history() as history:
+    with scope.history(for_prices=True) as history:
         if set(by) & set(TOOL_DIMENSIONS):
             from agentwake.usage.tools import summarise_tools
 

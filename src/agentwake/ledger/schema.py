@@ -12,6 +12,8 @@ from agentwake.files import create_private
 
 APPLICATION_ID = int.from_bytes(b"AGWK")
 _BUSY_SECONDS = 120
+_PAGE_BYTES = 16_384
+_PAGES_PER_CHECKPOINT = 4096
 
 # Values of `events.kind` and `events.outcome`. Outcomes fold to the largest.
 PROMPT, RESPONSE, CALL, USAGE, SESSION_TOTAL, THREAD_TOTAL = range(6)
@@ -112,7 +114,10 @@ def connect(path: Path | None) -> apsw.Connection:
         connection.set_busy_timeout(_BUSY_SECONDS * 1000)
         connection.pragma("cache_size", -32_000)
         connection.pragma("synchronous", "normal" if path else "off")
+        # A first read rewrites the index of keys with each commit; it is copied out once.
+        connection.wal_autocheckpoint(_PAGES_PER_CHECKPOINT)
         if _format_version(connection, path) < len(MIGRATIONS):
+            connection.pragma("page_size", _PAGE_BYTES)
             if path is not None:
                 _use_write_ahead_log(connection)
             with writing(connection):
