@@ -114,7 +114,8 @@ class Reading:
                     event.session = self.session
                     event.thread = event.thread or self.thread
                 if self.content:
-                    yield from self._take_damaged()
+                    if self._damaged:
+                        yield from self._take_damaged()
                     event.origin = event.origin or self.origin()
                 yield event
         except Exception as error:

@@ -49,6 +49,7 @@ def timeline(entries: list[Entry], weigh: Callable[[Entry], float]) -> Timeline:
     scale = (COST_LANE - 2) / (max(map(sum, zip(own, delegated, strict=True))) or 1)
     floor = PROMPT_LANE + COST_LANE
     marks = {
+        "axis": f"M0 {floor}h{COLUMNS}v.8H0z",
         "pause": "".join(_box(at, HEIGHT, HEIGHT) for at in sorted(set(map(column, pauses)))),
         "prompt": "".join(_box(at, PROMPT_LANE - 2, 7) for at in sorted(columns["prompt"])),
         "own": "".join(_box(at, floor, cost * scale) for at, cost in enumerate(own) if cost),
