@@ -1,6 +1,7 @@
 """Bad input costs only itself, and a file as people save it reads like a clean one."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -93,6 +94,17 @@ def test_a_new_kind_of_record_is_kept_whole(session, read):
     (unknown,) = (event for event in events if isinstance(event, Unknown))
     assert (warnings, unknown.type) == ("", "hologram")
     assert unknown.origin.record == {"type": "hologram", "depth": 3}
+
+
+@pytest.mark.parametrize("spelling", [rb"\1\2.0", rb'\1"\2"'])
+def test_a_count_in_another_spelling_is_the_same_count(session, spelling, read):
+    session.path.write_bytes(re.sub(rb'(tokens":)(\d+)', spelling, session.path.read_bytes()))
+    assert read()[0] == ""
+
+
+def test_a_count_that_is_no_number_is_named(session, read):
+    session.path.write_bytes(session.path.read_bytes().replace(b":10,", b':{"n":10},'))
+    assert "something else in place of a number" in read()[0]
 
 
 @pytest.mark.parametrize("count", [b"null", b'"many"', b"-4", b"1e400", b"9" * 30])

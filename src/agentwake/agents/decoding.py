@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,6 +11,8 @@ from msgspec import Raw
 from msgspec.json import Decoder
 
 T = TypeVar("T")
+#: Called for each number that is left out, since figures may then be too low.
+OnLoss = Callable[[], None] | None
 
 MAX_LINE_BYTES = 64 << 20
 #: A longer line than this is not even stepped over: the file ends there.
@@ -24,6 +27,7 @@ ABSENT = Raw(b"null")
 DECODE_ERRORS = (ValueError, RecursionError)
 
 _MAX_MISFITS = 16
+_NUMBER_ERRORS = ("Expected `int", "Expected `float")
 _MAX_FALSE_STARTS = 200
 _ESCAPE = re.compile(
     rb"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u0000|u[dD][89a-fA-F][0-9a-fA-F]{2}))"
@@ -41,18 +45,18 @@ def repair(data: bytes) -> bytes:
     return _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], data)
 
 
-def decode(data: bytes | str | Raw, decoder: Decoder[T]) -> T:
+def decode(data: bytes | str | Raw, decoder: Decoder[T], on_loss: OnLoss = None) -> T:
     """Decode one value, repairing its text and leaving out fields of an unexpected type."""
     try:
         return decoder.decode(data)
     except ValueError:
         clean = repair(data.encode() if isinstance(data, str) else bytes(data))
-        return fit(clean, decoder)
+        return fit(clean, decoder, on_loss)
 
 
-def fit(data: bytes, decoder: Decoder[T]) -> T:
+def fit(data: bytes, decoder: Decoder[T], on_loss: OnLoss = None) -> T:
     """Decode valid JSON without the fields that do not fit, so that one costs only itself."""
-    document = None
+    document, decoder = None, _lenient(decoder)
     for _ in range(_MAX_MISFITS):
         try:
             return decoder.decode(data)
@@ -60,8 +64,16 @@ def fit(data: bytes, decoder: Decoder[T]) -> T:
             document = _SCANNER.decode(data.decode()) if document is None else document
             if not _remove_misfit(document, str(error)):
                 raise
+            if on_loss and str(error).startswith(_NUMBER_ERRORS):
+                on_loss()
             data = msgspec.json.encode(document)
     return decoder.decode(data)
+
+
+@cache
+def _lenient(decoder: Decoder[T]) -> Decoder[T]:
+    """It takes `12.0` and `"12"` for 12."""
+    return Decoder(decoder.type, strict=False)
 
 
 def _remove_misfit(document: Any, message: str) -> bool:

@@ -154,7 +154,7 @@ class Reading:
 
     def document(self, decoder: Decoder[T], path: str | None = None) -> T:
         """A whole JSON file. A failure ends the reading."""
-        return decode(self.contents(path), decoder)
+        return decode(self.contents(path), decoder, self._lose_number)
 
     def side_document(self, decoder: Decoder[T], path: str) -> T | None:
         """A JSON file that adds to the source, and may be missing or damaged."""
@@ -170,7 +170,7 @@ class Reading:
         """Move on to the next record of a document or database; `None` if it is damaged."""
         self.at(data.encode() if isinstance(data, str) else data)
         try:
-            return decode(data, decoder)
+            return decode(data, decoder, self._lose_number)
         except DECODE_ERRORS:
             self._lose("invalid JSON, or an unfamiliar shape")
             return None
@@ -314,7 +314,7 @@ class Reading:
                     self._lose(cause)
                     continue
                 try:
-                    yield fit(piece, decoder)
+                    yield fit(piece, decoder, self._lose_number)
                 except msgspec.ValidationError:
                     self._lose("an unfamiliar shape")
         except RecursionError:
@@ -332,6 +332,9 @@ class Reading:
             name = "_invalid_json" if "raw_line" in original else "_adapter_error"
         origin = Origin(printable(self.source.path), self.line, name, record=original)
         self._damaged.append(Unknown(self.key("damaged"), None, name, origin=origin))
+
+    def _lose_number(self) -> None:
+        self.report("damaged", "something else in place of a number")
 
     def _take_damaged(self) -> Iterator[Unknown]:
         while self._damaged:

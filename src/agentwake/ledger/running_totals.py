@@ -3,9 +3,11 @@
 Every doubt is settled toward counting less: a total can add usage, but never repeat it.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from math import inf
+from operator import add
 from typing import NamedTuple
 
 import apsw
@@ -119,20 +121,17 @@ class Count:
 
     def end_of(self, snapshot: Snapshot) -> float:
         """A total has no exact time, so it may cover anything before the conversation goes on."""
-        return next((time for time in self.turn_times if time > snapshot.time), inf)
+        later = bisect_right(self.turn_times, snapshot.time)
+        return self.turn_times[later] if later < len(self.turn_times) else inf
 
     def remainders(self) -> Iterator[EventRow]:
         """A row wherever the excess passes its earlier peak, so that earlier rows never change."""
         peaks: dict[str | None, Counts] = defaultdict(lambda: NOTHING)
-        for snapshot in self.snapshots:
-            covered = [*self._covered(snapshot), *self.inherited, *self.baseline.models.values()]
+        for snapshot, covered in zip(self.snapshots, self._covered_by_model(), strict=True):
             # A total can spell a model's name in another way than the responses do.
-            strays = _sum(
-                row for row in covered if row.model not in snapshot.models or not row.model
-            )
+            strays = _added(c for m, c in covered.items() if m not in snapshot.models or not m)
             for model, total in snapshot.models.items():
-                known = _sum(row for row in covered if row.model == model and model)
-                excess = _less(_counts(total), known)
+                excess = _less(_counts(total), covered.get(model, NOTHING) if model else NOTHING)
                 excess, strays = _less(excess, strays), _less(strays, excess)
                 new = _less(excess, peaks[model])
                 peaks[model] = tuple(map(max, excess, peaks[model]))
@@ -157,9 +156,20 @@ class Count:
                     left -= _weight(row)
                     yield row, cost * _weight(row) / weight
 
-    def _covered(self, snapshot: Snapshot) -> list[EventRow]:
-        end = self.end_of(snapshot)
-        return [row for row in self.usage if (row.time or 0) < end]
+    def _covered(self, snapshot: Snapshot, start: int = 0) -> list[EventRow]:
+        end = bisect_left(self.usage, self.end_of(snapshot), key=lambda row: row.time or 0)
+        return self.usage[start:end]
+
+    def _covered_by_model(self) -> Iterator[dict[str | None, Counts]]:
+        """For each snapshot, what is known without it. The sums run on, so this is one pass."""
+        sums: dict[str | None, Counts] = {}
+        carried, taken = [*self.inherited, *self.baseline.models.values()], 0
+        for snapshot in self.snapshots:
+            new = self._covered(snapshot, taken)
+            for row in carried + new:
+                sums[row.model] = tuple(map(add, sums.get(row.model, NOTHING), _counts(row)))
+            carried, taken = [], taken + len(new)
+            yield sums
 
     def _baseline(self, carried: list[Snapshot]) -> Snapshot:
         """The snapshot that a fork carried on from: the largest earlier one that leaves room."""
@@ -183,7 +193,11 @@ def _with_counts(row: EventRow, counts: Counts, cost: float | None) -> EventRow:
 
 
 def _sum(rows: Iterable[EventRow]) -> Counts:
-    return tuple(map(sum, zip(NOTHING, *map(_counts, rows), strict=True)))
+    return _added(map(_counts, rows))
+
+
+def _added(counts: Iterable[Counts]) -> Counts:
+    return tuple(map(sum, zip(NOTHING, *counts, strict=True)))
 
 
 def _less(counts: Counts, others: Counts) -> Counts:
