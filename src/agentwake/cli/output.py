@@ -85,7 +85,7 @@ def write_table(
     from rich.table import Table
 
     numbers = set(numeric)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE, show_edge=False, pad_edge=False, collapse_padding=True)
     table.show_footer = footer is not None
     for name, total in zip(columns, footer or [""] * len(columns), strict=True):
         is_number = name in numbers
