@@ -18,4 +18,4 @@ for name in sys.argv[2:] or [name for name in modules if name != "__main__"]:
             if figure.goal is not None:
                 bound = "at least" if figure.at_least else "at most"
                 goal = f"{bound} {figure.goal:g}: {'met' if figure.is_met else 'MISSED'}"
-            print(f"  {figure.name:56}{figure.value:10.2f} {figure.unit:8}{goal}", flush=True)
+            print(f"  {figure.name:56}{figure.value:10.2f} {figure.unit:12}{goal}", flush=True)

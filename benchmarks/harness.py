@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 AGENTWAKE = str(Path(sys.executable).with_name("agentwake"))
+_USUAL_MAKER = str(Path(__file__).resolve().parents[2] / "shared/tools/make_history.py")
 
 
 class Figure(NamedTuple):
@@ -87,7 +88,7 @@ def history(workspace: Path, megabytes: int) -> Path:
     """A folder with `home/` and `truth.json`, made once by the program in `$HISTORY_MAKER`."""
     folder = workspace / f"history-{megabytes}"
     if not (folder / "truth.json").exists():
-        if not (maker := os.environ.get("HISTORY_MAKER")):
+        if not os.path.exists(maker := os.environ.get("HISTORY_MAKER", _USUAL_MAKER)):
             raise SystemExit("Set HISTORY_MAKER to the path of make_history.py.")
         shutil.rmtree(folder, ignore_errors=True)
         command = [sys.executable, maker, str(folder), "--megabytes", str(megabytes)]
