@@ -1,4 +1,5 @@
 import csv
+import shutil
 import subprocess
 from datetime import UTC, datetime
 
@@ -77,6 +78,7 @@ def test_by_tool_gives_calls_failures_and_time(home, rows):
     assert rows("mcp_server", figure="tool_seconds") == {"None": 2, "tracker": 1}
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_one_repository_is_one_project(home, tmp_path, rows):
     def git(*arguments):
         identity = "-c", "user.name=dev", "-c", "user.email=dev@example.com"
