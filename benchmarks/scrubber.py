@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from agentwake.privacy.secrets import find_secrets, scrub
+from agentwake.privacy.secrets import _scrub_name, find_secrets, scrub
 from benchmarks.harness import Figure, history
 from tests.support.secrets import HOSTILE, Maker, is_removed, with_escaped_copies
 
@@ -53,15 +53,17 @@ def _growth() -> Figure:
     """Linear time gives 8, and quadratic 64."""
     ratios = []
     for piece in HOSTILE:
-        short, long = (piece * (size // len(piece)) for size in (25_000, 200_000))
+        # Some patterns read ahead only if a value's end is there to be found.
+        short, long = (piece * (size // len(piece)) + "1" for size in (25_000, 200_000))
         ratios.append(_seconds(lambda t=long: scrub(t)) / _seconds(lambda t=short: scrub(t)))
     return Figure("time for 8 times the most hostile text", max(ratios), "times", 16)
 
 
 def _seconds(work: Callable[[], object]) -> float:
-    """The best of three, in CPU time."""
+    """The best of three, in CPU time. No run gains from the strings of the one before."""
     times = []
     for _ in range(3):
+        _scrub_name.cache_clear()
         started = time.process_time()
         work()
         times.append(time.process_time() - started)

@@ -194,6 +194,7 @@ mysql -u root -p shop
 mkdir -p build/output && docker run -p 8080:80 app
 docker login -u ci --password-stdin
 pip install sk-learn-compatible-estimators
+pod/auth-token-service-{10h}-{5n} 1/1 Running
 task-{32h} risk-assessment-framework-2026
 ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx
 sk-ant-api03-your-key-goes-here
@@ -216,6 +217,7 @@ HOSTILE = (
     *("key=a.b(", "Cookie: a=b;", "Cookie:a=", "Bearer ", "Bearer/a", "://a:b", "://a@", "sk-"),
     *("-eyJaaaaa", "ghp_" + "x" * 20, "-AKIA" + "A" * 16, "curl -", "mysql ", "echo a|", ":a"),
     *("-----BEGIN PRIVATE KEY-----", "<password>a1", "key \\", "secret  ", "Basic aaaaaaaa"),
+    *("token-", "key-a.", "-----END PRIVATE KEY-----", "A" * 64 + "\n"),
 )
 
 

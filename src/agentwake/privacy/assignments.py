@@ -25,7 +25,8 @@ _FIRM_LINK = (
 _LOOSE_LINK = (
     rf"{_NAME_CLOSE}(?:(?: (?:for|of|to|on|in|from|I|we|you)(?: [^\s:]+){{1,5}})?"
     r"(?: (?:is|was|to|as|be|is now|is set to|has been (?:re)?set to):? |: )"
-    r"|[ \t]*(?:\|\||\?\?|or |[,(|?-])[ ]*|[ \t]+)"
+    # A dash needs its spaces, or `token-token-…` would be one link and value after another.
+    r"|[ \t]*(?:\|\||\?\?|or |[,(|?]|- )[ ]*|[ \t]+)"
 )
 _MORE_THAN_A_WORD = r"[\"'`\\]|[A-Za-z_.-]*(?:[0-9!@#$%^&*+?]|/[A-Za-z]*[0-9]|[a-z][A-Z])"
 # It spares a closer look at most of what code assigns to a `key` or a `token`.
