@@ -209,7 +209,7 @@ detection:
   call: {kind: call}
   stack:
     program: [terraform, tofu, terragrunt, pulumi, cdk, cdktf, serverless, sls, eksctl, heroku, fly, flyctl]
-    command|re: '^((terraform|tofu|terragrunt|pulumi|cdk|cdktf) (.* )?(destroy|apply (.* )?-destroy)|(serverless|sls) remove|eksctl delete|(heroku|fly|flyctl) (apps|volumes|addons)[: ]destroy)( |$)'
+    command|re: '^((terraform|tofu|terragrunt|pulumi|cdk|cdktf) (.* )?(destroy|apply (.* )?-destroy)|(serverless|sls) remove|eksctl delete|(heroku|fly|flyctl) ((apps|volumes|addons)[: ]destroy|pg:reset))( |$)'
   cloud:
     program: [aws, gcloud, gsutil, az, doctl, rclone, bq]
     command|re: '^(aws (.* )?(s3 (rb|rm .*--recursive|rm --recursive|sync .*--delete \S*empty\S*)|terminate-instances|schedule-key-deletion|delete-(db-\S+|stack|cluster|table|bucket|volume|file-system|hosted-zone|backup-vault))|gcloud (.* )?((projects|instances|clusters|databases|disks|buckets) delete|storage rm (.* )?(-r|--recursive))|gsutil (.* )?(rb|rm -r\S*)|az (group|vm|aks|sql \S+|postgres \S+|storage account|keyvault) delete|doctl .* delete|rclone purge|bq rm)( |$)'
@@ -235,6 +235,7 @@ examples:
     - aws --region eu-west-1 rds delete-db-instance --db-instance-identifier shop
     - gcloud projects delete example-shop --quiet
     - az group delete -n shop --yes
+    - heroku pg:reset DATABASE_URL --app shop --confirm shop
   no_match:
     - terraform plan -destroy
     - cd infra/dev && terraform destroy
