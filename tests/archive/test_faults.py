@@ -7,12 +7,13 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from datetime import timedelta
 
 import apsw
 import pytest
 
 from tests.archive.stored import archived_text, chunks
-from tests.support.transcripts import ClaudeSession
+from tests.support.transcripts import START, ClaudeSession
 
 pytestmark = [
     pytest.mark.usefixtures("data"),
@@ -144,6 +145,26 @@ def test_a_damaged_copy_costs_only_itself(changed, data, agentwake, found, lose_
     lose_ledger()
     assert "damaged" in agentwake("usage").err
     assert found("heron") == ["heron b"]
+
+
+@pytest.mark.parametrize("step", ["grow", "shrink", "forget"])
+def test_a_damaged_chunk_goes_when_its_copy_is_next_written(own_home, data, agentwake, found, step):
+    session = ClaudeSession(own_home)
+    for day in range(3):
+        session.now = START + timedelta(days=day)
+        session.prompt(f"heron {day}").save()
+        agentwake("archive")
+    with closing(apsw.Connection(str(data / "ledger-archive.db"))) as connection:
+        connection.execute("UPDATE chunks SET data = substr(data, 1, 50) WHERE id = 1")
+    if step == "forget":
+        assert agentwake("forget", "--until", "2026-03-03", "--yes").code == 0
+    else:
+        session.rows = session.rows if step == "grow" else []
+        session.prompt("heron 3").save()
+        assert agentwake("archive").code == 0
+    session.path.unlink()
+    left = {"grow": "0123", "shrink": "123", "forget": "2"}[step]
+    assert found("heron") == [f"heron {day}" for day in left]
 
 
 def test_several_at_once_store_everything_once(changed, data, totals, delete_history, lose_ledger):

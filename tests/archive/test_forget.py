@@ -134,6 +134,17 @@ def test_a_period_stays_erased_in_files_found_later_and_later_work_counts(
     assert found("heron") == ["heron 0", "heron later"]
 
 
+def test_a_period_goes_from_all_homes_of_its_user_and_no_other(tmp_path, data, agentwake, totals):
+    homes = [tmp_path / name for name in ("new/dev", "former/dev", "former/guest")]
+    scopes = [("--home", home, "--store", data / "ledger.db") for home in homes]
+    for home, scope in zip(homes, scopes, strict=True):
+        three_days(ClaudeSession(home, str(home)))
+        agentwake("archive", *scope)
+    assert "in 2 sessions" in agentwake("forget", "--until", "2026-03-03", "-y", *scopes[0]).out
+    assert [totals(*scope)["user_messages"] for scope in scopes] == [1, 1, 3]
+    assert archived_text(data).count('"content":"heron 0"') == 1
+
+
 def test_a_project_narrows_a_period(own_home, agentwake, found):
     three_days(ClaudeSession(own_home, "a", cwd="/home/dev/one"))
     three_days(ClaudeSession(own_home, "b", cwd="/home/dev/two"))

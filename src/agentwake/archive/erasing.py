@@ -7,7 +7,7 @@ import msgspec
 
 from agentwake.agents.decoding import ABSENT
 from agentwake.archive.file import Archive, Copy
-from agentwake.archive.records import Record, packed, stored_records
+from agentwake.archive.records import Record, intact, packed, stored_records
 from agentwake.ledger.forgotten import FOREVER, Forgotten
 
 
@@ -33,7 +33,7 @@ def erase(archive: Archive, forgotten: Forgotten, sessions: set[tuple[str, str, 
         if sessions.isdisjoint(names):
             continue
         is_whole = all(FOREVER in forgotten.periods(*name) for name in names)
-        records = stored_records(() if is_whole else archive.chunks(copy.name))
+        records = stored_records(() if is_whole else intact(archive.chunks(copy.name)))
         change = packed(copy, without_forgotten(records, copy, forgotten))
         assert change
         archive.commit([change])

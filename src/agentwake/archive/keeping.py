@@ -8,14 +8,13 @@ from itertools import chain
 
 import msgspec
 from msgspec import Struct, structs
-from zstandard import ZstdError
 
 from agentwake.agents.finder import Source, describe_failure
 from agentwake.agents.homes import Home, printable
 from agentwake.agents.registry import all_agents
 from agentwake.archive.erasing import without_forgotten
 from agentwake.archive.file import Archive, Change, Copy
-from agentwake.archive.records import Copying, Record, packed, stored_records
+from agentwake.archive.records import Copying, Record, intact, packed, stored_records
 from agentwake.archive.stand_ins import checksum_of, covers
 from agentwake.ledger.forgotten import Forgotten
 from agentwake.ledger.queries import StoredSource
@@ -123,8 +122,6 @@ def _copy_all(
             changes += copier.changes()
         except (ValueError, TypeError, RecursionError) as error:
             copier.failure = describe_failure(error)
-        except ZstdError:
-            copier.failure = "its earlier copy is damaged"
         if copier.failure:
             failures[printable(job.source.path)] = copier.failure
     return changes, failures
@@ -139,7 +136,9 @@ class _Copier:
         job, wanted, earlier = self._job, self._job.wanted, self._job.earlier
         if job.is_append_only:
             wanted.checksum = checksum_of(job.home, job.source.path, job.source.size)
-        if grown := packed(wanted, self._records(), earlier):
+        held = self._archive.chunks(earlier.name) if earlier else []
+        sound = list(intact(held))
+        if sound == held and (grown := packed(wanted, self._records(), earlier)):
             return [grown]
         assert earlier
         present: set[bytes] = set()
@@ -151,7 +150,7 @@ class _Copier:
         is_reread = earlier.reader_version != wanted.reader_version
         if is_reread and covers(job.home, job.source, earlier):
             return [rewritten]
-        return [rewritten, self._superseded(earlier, present)]
+        return [rewritten, self._superseded(earlier, sound, present)]
 
     def _records(self) -> Iterator[Record]:
         job, wanted = self._job, self._job.wanted
@@ -164,11 +163,11 @@ class _Copier:
         if reading.interrupted:
             wanted.fingerprint, wanted.checksum = "", None
 
-    def _superseded(self, earlier: Copy, present: set[bytes]) -> Change:
+    def _superseded(self, earlier: Copy, held: list[bytes], present: set[bytes]) -> Change:
         """All that this copy and those before it held, and the source no longer does."""
         name = f"{earlier.name}-superseded"
         copy = structs.replace(earlier, name=name, is_superseded=True, size=0, checksum=None)
-        chunks = chain(self._archive.chunks(name), self._archive.chunks(earlier.name))
+        chunks = chain(intact(self._archive.chunks(name)), held)
         change = packed(copy, _missing(stored_records(chunks), present))
         assert change
         return change

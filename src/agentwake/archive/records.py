@@ -105,6 +105,16 @@ def blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     return map(zstandard.ZstdDecompressor().decompress, chunks)
 
 
+def intact(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Those whose checksum holds. Each is whole lines, so a damaged one costs no other."""
+    for chunk in chunks:
+        try:
+            zstandard.decompress(chunk)
+        except zstandard.ZstdError:
+            continue
+        yield chunk
+
+
 def stored_records(chunks: Iterable[bytes]) -> Iterator[Record]:
     for block in blocks(chunks):
         for data in block.splitlines():

@@ -1,7 +1,7 @@
 """Erasing sessions, or a period of them, from archive and ledger."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import apsw
@@ -10,7 +10,7 @@ from agentwake.archive import erasing as from_archive
 from agentwake.archive.file import Archive, one_writer_at_a_time
 from agentwake.ledger import erasing as from_ledger
 from agentwake.ledger.forgotten import ANY_SESSION, FOREVER, Forgotten, Period
-from agentwake.ledger.queries import session_row
+from agentwake.ledger.queries import select_sessions, session_row
 from agentwake.ledger.schema import explained
 from agentwake.model import Selection, Session
 
@@ -24,13 +24,16 @@ class Erasure:
         store: Path,
         sessions: Iterable[Session],
         selection: Selection,
-        agents: Iterable[tuple[str, str]],
+        agents: Collection[tuple[str, str]],
     ) -> None:
-        """The period also stays erased in sessions found later for `agents`, by user and name."""
+        """For `agents`, by user and name, the period goes from every session, now and later."""
         self._connection, self._store, self._agents = connection, store, agents
         self._period = period = _period(selection)
         with explained(store):
             rows = {session_row(connection, session): session for session in sessions}
+            # The ledger may know those users' sessions from other homes too, such as a former one.
+            known = select_sessions(connection, from_ledger.places(connection), selection)
+            rows = {r: s for r, s in known.items() if (s.user, s.agent) in agents} | rows
             # A session can span a period and have nothing in it.
             self._rows = {
                 row: session

@@ -81,6 +81,11 @@ def copies_in_forks(
     return list(map(Copied._make, rows))
 
 
+def places(connection: apsw.Connection) -> list[tuple[str, str]]:
+    """Every home and agent that the ledger has read."""
+    return list(connection.execute("SELECT DISTINCT home, agent FROM sources"))
+
+
 def names_of(connection: apsw.Connection, session: int) -> set[tuple[str, str, str]]:
     """All that sources call a session, with user and agent. A sub-agent may name its parent."""
     threads = _threads(connection, {session})
