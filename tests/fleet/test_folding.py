@@ -22,6 +22,7 @@ def test_every_case_gives_what_usage_gives_once_or_copied(case, fleet):
 
     fleet.push(case.home, host="desktop")
     assert fleet.usage() == expected
+    assert {row["host"] for row in fleet.usage("host")["rows"]} <= {"laptop"}
     assert fleet.usage(EVERY_TOOL) == fleet.local_usage(case.home, EVERY_TOOL)
 
 
@@ -123,6 +124,15 @@ def test_a_copied_home_counts_under_the_first_host_and_user_and_then_goes_on(hom
         ("laptop", "home", 5),
     ]
     assert fleet.totals()["sessions"] == 1
+
+
+def test_bulk_usage_stays_with_its_host_when_a_copy_goes_on(home, fleet):
+    session = with_total(ClaudeSession(home).prompt("Hi").answer(), input=10, output=12).save()
+    fleet.push(home)
+    with_total(session.prompt("More").answer(output=100), input=20, output=115).save()
+    fleet.push(home, host="desktop")
+    rows = fleet.usage("host")["rows"]
+    assert {row["host"]: row["output_tokens"] for row in rows} == {"laptop": 12, "desktop": 103}
 
 
 def test_a_response_keeps_its_fullest_counts_and_their_cost(home, fleet):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pyarrow.parquet as pq
 import pytest
@@ -51,6 +52,38 @@ def test_no_text_or_full_path_leaves(home, fleet):
     for word in ("Zebra", "okapi", "Giraffe", "Walrus", "hushhush", TOKEN, str(home)):
         assert word not in stored_text(fleet)
     assert fleet.sql("SELECT project FROM sessions") == [{"project": "shop"}]
+
+
+def test_a_project_has_its_last_name_whatever_namesakes_a_machine_knows(home, fleet, tmp_path):
+    for top in ("srv", "mnt"):
+        ClaudeSession(home, top, cwd=f"/{top}/hushhush/shop").prompt("Hi").save()
+    ClaudeSession(tmp_path / "other", cwd="/srv/hushhush/shop").prompt("Hi").save()
+    fleet.push(home)
+    fleet.push(tmp_path / "other", host="desktop")
+    assert "hushhush" not in stored_text(fleet)
+    assert [(r["project"], r["sessions"]) for r in fleet.usage("project")["rows"]] == [("shop", 3)]
+
+
+def test_pushed_content_outlives_its_transcript(home, fleet):
+    session = risky_session(home)
+    fleet.push(home, "--include-content")
+    session.add("custom-title", customTitle="Okapi").save()
+    fleet.push(home, "--include-content")
+    session.path.unlink()
+    assert fleet.push(home, "--include-content") == {}
+    assert fleet.sql("SELECT DISTINCT title FROM sessions") == [{"title": "Okapi"}]
+    assert "okapi" in str(fleet.sql("SELECT evidence FROM findings"))
+
+
+def test_forgetting_withdraws_only_part_of_a_session_that_goes_on(home, fleet, agentwake):
+    _, longer = sessions_in(home, 2)
+    longer.now += timedelta(days=1)
+    longer.prompt("More").save()
+    fleet.push(home)
+    agentwake("forget", "--until", "2026-03-02", "-y", "--home", home, "--store", fleet.ledger())
+    fleet.push(home)
+    rows = fleet.usage("day")["rows"]
+    assert [(row["day"], row["sessions"]) for row in rows] == [("2026-03-02", 1), ("2026-03-03", 1)]
 
 
 def test_content_is_added_on_request_and_scrubbed(home, fleet):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from agentwake import detect
 from agentwake.fleet.receipts import Receipt, Receipts
-from agentwake.fleet.rows import Content, Row, RowMaker, content_of, digest
+from agentwake.fleet.rows import Content, Row, RowMaker, content_of, digest, evidence_of
 from agentwake.fleet.schema import SESSIONS, TABLES, VERSION
 from agentwake.fleet.target import Target, host_folder, open_target
 from agentwake.history import EVERYTHING, History
@@ -23,6 +23,8 @@ from agentwake.pricing import Prices
 from agentwake.settings import Settings
 
 ROWS_PER_BATCH = 50_000
+# Its place among a receipt's rows.
+_TITLE = 0
 
 
 class Pushed(Struct):
@@ -85,8 +87,9 @@ class _Push:
         findings = self._findings(selection)
         changed = []
         for session in self.history.sessions(selection, empty=True):
-            found = self.maker.findings(findings[session.user, session.agent, session.id])
-            inputs = digest(self.edition, session.revision, session.project, found)
+            found = findings[session.user, session.agent, session.id]
+            rows = self.maker.findings(found)
+            inputs = digest(self.edition, session.revision, session.project, rows)
             if inputs != self.receipts.of(session).inputs:
                 changed.append((session, found, inputs))
         sessions = [session for session, _, _ in changed]
@@ -110,16 +113,19 @@ class _Push:
         return by_session
 
     def _add(
-        self, session: Session, findings: list[tuple[str, Row]], inputs: int, content: Content
+        self, session: Session, findings: list[detect.Finding], inputs: int, content: Content
     ) -> None:
         head, earlier = self.receipts.head, self.receipts.of(session)
         entries = self.history.entries(session)
         facts = self.maker.session(session, self.history.coverage(session), len(entries))
-        rows = [self.maker.entry(session.agent, entry) for entry in entries] + findings
+        rows = [self.maker.entry(session.agent, entry) for entry in entries]
+        rows += self.maker.findings(findings)
         # Queries look for a row's versions at one time, so with a new time it is another row.
         by_identity = {digest(row["key"], row["time"]): (table, row) for table, row in rows}
         sent = {at: digest(row, self.include_content) for at, (_, row) in by_identity.items()}
-        sent[facts["key"]] = digest(facts, content.title)
+        sent[facts["key"]] = digest(facts, self.include_content)
+        # Losing its text with its transcript is no change: the target keeps what it was given.
+        sent[_TITLE] = digest(content.title) if content.title else earlier.rows.get(_TITLE, 0)
 
         is_whole = not earlier.rows or not earlier.rows.keys() <= sent.keys()
         valid_from = head.pushed_at if is_whole else earlier.valid_from
@@ -141,8 +147,9 @@ class _Push:
             "copy_id": digest(head.ledger_id, session.user, facts["key"]),
             "pushed_at": head.pushed_at,
         }
+        texts = content.columns | evidence_of(findings)
         for table, row in [*new, (SESSIONS.name, facts)]:
-            self.batch[table].append(row | shared | content.columns.get(row["key"], {}))
+            self.batch[table].append(row | shared | texts.get(row["key"], {}))
         # A kilobyte of text weighs about as much as a row.
         self.weight += len(new) + (session.size >> 10 if self.include_content else 1)
 

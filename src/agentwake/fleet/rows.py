@@ -56,6 +56,15 @@ def content_of(transcript: Transcript) -> Content:
     return Content(watch.title, columns)
 
 
+def evidence_of(findings: Iterable[Finding]) -> dict[int, Row]:
+    """In the form of `Content.columns`."""
+    return {_finding_key(f): {"evidence": f.evidence} for f in findings if f.evidence}
+
+
+def _finding_key(finding: Finding) -> int:
+    return digest("finding", finding.id)
+
+
 class RowMaker:
     def __init__(self, prices: Prices, include_content: bool) -> None:
         self._prices = prices
@@ -66,7 +75,8 @@ class RowMaker:
     def session(self, session: Session, coverage: tuple[int, int], counted: int) -> Row:
         return {
             "key": digest(session.agent, session.id),
-            "project": self.name(session.project),
+            # A ledger tells namesakes apart by more of their paths, and each ledger differently.
+            "project": self.name(session.project and session.project.rpartition("/")[2]),
             "project_path": session.project_path and self._redactor.path(session.project_path),
             "branch": self.name(session.branch),
             "model": self.name(session.model),
@@ -108,14 +118,13 @@ class RowMaker:
     def findings(self, findings: Iterable[Finding]) -> list[tuple[str, Row]]:
         rows = (
             {
-                "key": digest("finding", finding.id),
+                "key": _finding_key(finding),
                 "time": finding.time,
                 "id": finding.id,
                 "rule": self.name(finding.rule),
                 "title": scrub(finding.title),
                 "level": finding.level,
                 "outcome": finding.outcome,
-                "evidence": finding.evidence or None,
             }
             for finding in findings
         )

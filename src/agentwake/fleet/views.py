@@ -45,11 +45,11 @@ def folded(
     names = [*_OF_COPY, *table.names]
     single = _live(table, f"ANTI JOIN {repeated} ON key = twice WHERE {period}")
     return f"""
-        SELECT key, user, {", ".join(names)} FROM ({single}) AS single
+        SELECT key, user, {", ".join(names)} FROM ({single}) AS single WHERE is_kept
         UNION ALL
         SELECT * FROM (
             SELECT key, user, {", ".join(f"{_merged(name)} AS {name}" for name in names)}
-            FROM {contested} GROUP BY key, user
+            FROM {contested} WHERE is_kept GROUP BY key, user
         ) AS merged WHERE {period}
     """
 
@@ -62,10 +62,11 @@ def _live(table: Table, narrowing: str) -> str:
         SELECT e.key, c.owner AS user, {", ".join(f"c.{v} AS {k}" for k, v in _OF_COPY.items())},
                {", ".join(f"e.{name}" for name in table.names)}, e.copy_id, e.pushed_at,
                c.ledger_id, c.user AS account, c.first_pushed_at, c.ended AS session_ended,
-               c.copy_id = c.fullest_id AS is_fullest, c.forked_from IS NOT NULL AS is_fork
+               c.copy_id = c.fullest_id AS is_fullest, c.forked_from IS NOT NULL AS is_fork,
+               ({is_kept}) AS is_kept
         FROM (SELECT * FROM stored_{table.name} {narrowing}) AS e
         JOIN copies AS c ON e.copy_id = c.copy_id
-        WHERE e.pushed_at BETWEEN c.valid_from AND c.pushed_at AND ({is_kept})
+        WHERE e.pushed_at BETWEEN c.valid_from AND c.pushed_at
     """
 
 
@@ -73,7 +74,10 @@ def _ranked(rows: str) -> str:
     """Each ledger's last word on each key. The one in `place` 1 is the original."""
     return f"""
         SELECT *, row_number() OVER by_ownership AS place,
-               first_value(session_key) OVER by_ownership AS owning_session
+               first_value(session_key) OVER by_ownership AS owning_session,
+               first_value(host) OVER (
+                   PARTITION BY key, user ORDER BY first_pushed_at, host
+               ) AS first_holder
         FROM (
             SELECT *, row_number() OVER (
                 PARTITION BY key, ledger_id, account ORDER BY pushed_at DESC, copy_id
@@ -91,7 +95,7 @@ def _merged(name: str) -> str:
         return f"max({value}) FILTER (WHERE place = 1)"
 
     if name == "host":
-        return "min_by(host, first_pushed_at)"
+        return "max(first_holder)"
     if name in (column.name for column in COUNTERS):
         return f"max({name})"
     if name in ("cost_usd", "cost_source"):
