@@ -48,6 +48,7 @@ def test_scrubbing_twice_changes_nothing_more():
         ('{"pwd": "q \\"b\\" 9x!", "n": 1}', '{"pwd": "<generic_secret_assignment>", "n": 1}'),
         ("Pwd=x7$kQ(9)!q;zLm;Port=1", "Pwd=<generic_secret_assignment>;Port=1"),
         ("private_key: " + BEGIN + "\n{64b}\nnext: 1", "private_key: <private_key_block>\nnext: 1"),
+        ("a.pem:\n{64b}\n{9b}\n" + END + " b", "a.pem:\n<private_key_block> b"),
         ("Cookie: theme=dark; sid={32n}", "Cookie: theme=dark; sid=<cookie>"),
     ],
 )

@@ -103,6 +103,13 @@ PASSWORD_PLACINGS = (
     "The password for the staging database is @",
     "I set the password to @ yesterday",
     "requirepass @",
+    "twine upload -u ci -p @ dist/app.whl",
+    "rabbitmqctl add_user app @",
+    "printf %s @ | wrangler secret put DB",
+    "log in with admin / @",
+    "the creds are admin:@",
+    "A password is generated for root: @",
+    '{"ParameterKey": "DBPassword", "ParameterValue": "@"}',
 )
 KEY_PLACINGS = (
     "curl -H 'Authorization: Bearer @' https://example.com",
@@ -118,6 +125,14 @@ KEY_PLACINGS = (
     "Here is my API key: @",
     "my API key is @.",
     "Your access token:\n\n    @\n",
+    "Here is the secret key for the bucket\n@",
+    "Client secret (shown once): @",
+    "API key 2: @",
+    "API key - @",
+    "OTEL_EXPORTER_OTLP_HEADERS=x-honeycomb-team=@",
+    "https://example.com/weather?q=Oslo&appid=@",
+    "https://mainnet.infura.io/v3/@",
+    'jwt.sign(claims, "@")',
 )
 OTHERS = (
     ("https://hooks.slack.com/services/T{8C}/B{10C}/@", "{24a}"),
@@ -126,6 +141,8 @@ OTHERS = (
     ("Access key ID,Secret access key\nAKIA{16C},@", "{40b}"),
     ("-----BEGIN RSA PRIVATE KEY-----\n{64b}\n@\n{20b}==\n-----END RSA PRIVATE KEY-----", "{64b}"),
     ("-----BEGIN OPENSSH PRIVATE KEY-----\n{70b}\n@\n[output cut]", "{70b}"),
+    ("[output cut]\n@\n{64b}\n{20b}==\n-----END RSA PRIVATE KEY-----", "{64b}"),
+    ('{"keyName": "key1", "permissions": "FULL", "value": "@"}', "{86b}=="),
     ("  1→-----BEGIN PRIVATE KEY-----\n  2→{64b}\n  3→@", "{64b}"),
     ("-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n{64b}\n@\n", "{64b}"),
     ("-----BEGIN EC PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES,{32h}\n\n@", "{64b}"),
@@ -206,6 +223,15 @@ The password is stored in the keychain, and the token is valid for 3600 seconds.
 --- PASS: TestLogin2 (0.01s)
 ACCESS_TOKEN = "access_token"
 napi_create_threadsafe_function(env, callback)
+new Reader({password:e,strength:n,signed:!0})
+return e.altKey||e.ctrlKey||e.metaKey
+secret: Uint8Array
+Sec-WebSocket-Key: {22b}==
+Authorization: AWS4-HMAC-SHA256
+docker build --secret id=npmrc,src=.npmrc .
+log in with Google/GitHub, or sign in using OAuth2/OIDC
+credentials: config/prod2.json
+{64h}  key.pem\nassert pem.endswith("-----END PRIVATE KEY-----")
 if password == confirm_password:
 api_key_env = "ANTHROPIC_API_KEY"
 "author": "dev1234", "keywords": ["oauth2", "token"]
@@ -217,7 +243,7 @@ HOSTILE = (
     *("key=a.b(", "Cookie: a=b;", "Cookie:a=", "Bearer ", "Bearer/a", "://a:b", "://a@", "sk-"),
     *("-eyJaaaaa", "ghp_" + "x" * 20, "-AKIA" + "A" * 16, "curl -", "mysql ", "echo a|", ":a"),
     *("-----BEGIN PRIVATE KEY-----", "<password>a1", "key \\", "secret  ", "Basic aaaaaaaa"),
-    *("token-", "key-a.", "-----END PRIVATE KEY-----", "A" * 64 + "\n"),
+    *("token-", "key-a.", "key (a ", "key for a ", "-----END PRIVATE KEY-----", "A" * 64 + "\n"),
 )
 
 

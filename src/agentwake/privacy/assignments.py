@@ -15,22 +15,27 @@ _NAME_CLOSE = rf"(?:{_QUOTE}|&quot;|%22)?(?:[\])]| \[None\])?\*{{0,2}}"
 # A firm link says that what follows is the name's value.
 _FIRM_LINK = (
     # `name: API_KEY` and then `value:`, in YAML, JSON, XML or HCL.
-    rf"(?:{_QUOTE})?(?:,|,?(?:[\s{{]|\\+n)+)(?:{_QUOTE})?(?:[Vv]alue|default)"
+    rf"(?:{_QUOTE})?(?:,|,?(?:[\s{{]|\\+n)+)(?:{_QUOTE})?(?:(?:Parameter)?Value|value|default)"
     rf"(?:{_QUOTE})? *[:=]"
     # A declaration with a type.
     r"|(?:: ?&?(?:'static )?| )(?:[Ss]tr(?:ing)?|bytes|SecretStr) ?=|\[\] ?="
     rf"|{_NAME_CLOSE}[ \t]*(?::=|:-|=>|\?=|<-|[=!]==?|=|:\*{{0,2}}|%3[AD])|\"?>"
 )
+# As in `the key for the bucket`, or `API key (read only)`.
+_REMARK = (
+    r"(?:(?: is [a-z]+ed)? (?:for|of|to|on|in|from|I|we|you)(?: [^\s:\\]+){1,5}| \([\w ,-]+\))"
+)
 # After a loose one it may be, so the trigger asks for a value that is more than a word.
 _LOOSE_LINK = (
-    rf"{_NAME_CLOSE}(?:(?: (?:for|of|to|on|in|from|I|we|you)(?: [^\s:]+){{1,5}})?"
+    rf"{_NAME_CLOSE}(?:(?: [0-9]{{1,2}}|{_REMARK})?"
     r"(?: (?:is|was|to|as|be|is now|is set to|has been (?:re)?set to):? |: )"
+    rf"|{_REMARK}:?{_BREAK}+"
     # A dash needs its spaces, or `token-token-…` would be one link and value after another.
     r"|[ \t]*(?:\|\||\?\?|or |[,(|?]|- )[ ]*|[ \t]+)"
 )
 _MORE_THAN_A_WORD = r"[\"'`\\]|[A-Za-z_.-]*(?:[0-9!@#$%^&*+?]|/[A-Za-z]*[0-9]|[a-z][A-Z])"
 # It spares a closer look at most of what code assigns to a `key` or a `token`.
-_LONG_VALUE = r"[ \t]*(?:[\"'`\\|>\r\n]|[^\s{(]\S{7})"
+_LONG_VALUE = r"\s*(?:[`\\|>]|\"[^\"]{5}|'[^']{5}|\"{3}|'{3}|[^\s{(\"']\S{7})"
 _LINKED = re.compile(rf"(?P<ending>{NAME_ENDING})(?:(?P<firm>{_FIRM_LINK})|{_LOOSE_LINK})")
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 _LONGEST_NAME = 48
@@ -89,7 +94,7 @@ def _assigned(text: str, start: int, end: int) -> Iterator[Secret]:
     # In HTML a query's `&` is `&amp;`.
     in_query = link == "=" and (lead in ("?", "&") or lead + name == ";sig")
     is_element = link in (">", '">')
-    hint = hint_of(name)
+    hint = None if _is_no_link(name, link) else hint_of(name)
     if in_query and hint in (Hint.PARAMETER, Hint.KEY):
         hint = Hint.TOKEN
     if hint is None or hint is Hint.PARAMETER or (is_element and lead not in ("<", '"')):
@@ -115,7 +120,7 @@ def _assigned(text: str, start: int, end: int) -> Iterator[Secret]:
     if value.isalpha() and not is_literal and link != "=":
         # In `Password: something went wrong`, a word is no value.
         is_firm = is_firm and bool(_LINE_END.match(text, start + len(value)))
-    if (not is_firm and _is_more_syntax(value)) or _is_no_link(name, link):
+    if (not is_firm and _is_more_syntax(value)) or (is_flag and value.startswith("id=")):
         return
     if is_element and not _CLOSING_TAG.match(text, start):
         return

@@ -27,7 +27,7 @@ NAME_ENDING = (
     r"(?:[0-9]{1,2}|(?:[_.-][A-Za-z0-9]+){1,2}|(?:[A-Z][a-z]+){1,2})?"
     r"|(?i:passwords|secrets|credentials|creds|api_?keys|auth|authorization|cookies?|bearer|jwt|psk"
     r"|mnemonic|salt|pepper|dockerconfigjson|signature|pw|[_.-](?:pat|sk))"
-    r"|sessionid|SESS(?:ION)?ID|\.sid|[?&;](?:sig|code))"
+    r"|sessionid|SESS(?:ION)?ID|\.sid|[?&;](?:sig|code|appid)|honeycomb-team)"
 )
 
 _HINTS = {
@@ -36,11 +36,11 @@ _HINTS = {
     Hint.SECRET: r"secrets?|(?:api|secret|access|private|auth|account|master|encryption|signing"
     r"|subscription|licen[sc]e|app|application|admin|shared|role|client) ?keys?"
     r"|(?:api|access|auth|refresh|session|bearer|bot|secret|private|security|id|oauth) ?token"
-    r"|authorization",
+    r"|authorization|honeycomb team",
     Hint.TOKEN: r"token|\w key|credentials?|\bcreds|\bbearer|\bjwt|\w (?:pat|sk)|\bauth|\bpepper"
     r"|sessid|\bj?sessionid|connect sid|dockerconfigjson",
     Hint.KEY: r"\bkey|\bsalt",
-    Hint.PARAMETER: r"\bsig|signature|^code",
+    Hint.PARAMETER: r"\bsig|signature|^code|^appid",
     Hint.COOKIE: r"cookies?",
 }
 _HINT = re.compile("|".join(f"(?P<{hint.name}>{ending})$" for hint, ending in _HINTS.items()))
@@ -54,7 +54,8 @@ _NOT_SECRET = re.compile(
     r"\b(?:public|pub|publishable|site|host|foreign|sort|partition|row|range|cache|idempotency|dedup"
     r"|object|s 3|storage|lookup|map|index|unique|routing|translation|project|issue|gpg|kms|page"
     r"|next|continuation|pagination|cursor|sync|resume|cancel|cancellation|request|lock|design"
-    r"|eos|bos|pad|unk|sep|mask|start|end|stop|max|min|first|last|per|public key) (?:key|token)$"
+    r"|eos|bos|pad|unk|sep|mask|start|end|stop|max|min|first|last|per|public key|socket)"
+    r" (?:key|token)$"
     r"|^(?:is|has|use|show|hide|no|num|redacted) |\b(?:hashed|old ?pwd$)"
     r"|\b(?:first|second|render|single|multi|compiler|tests?) pass$"
 )

@@ -21,7 +21,7 @@ _USER = r"""[^\s:"']{0,100}+"""
 #: Each program's flag for a password.
 _PASSWORD_FLAGS = {
     r"mysql(?:dump|admin|import|sh)?|mariadb(?:-dump)?|7za?|unrar": "-p",
-    r"sshpass|mongo(?:sh|dump|restore|export|import)?|login": "-p ?",
+    r"sshpass|mongo(?:sh|dump|restore|export|import)?|login|twine": "-p ?",
     r"redis-cli|valkey-cli": "-a ",
     r"sqlcmd|mosquitto_[ps]ub|ipmitool|zip": "-P ?",
     r"ldap(?:search|add|modify|delete|whoami)": "-w ",
@@ -29,6 +29,7 @@ _PASSWORD_FLAGS = {
     r"ssh-keygen": "-[NP] ",
     r"gh secret set": "(?:-b|--body)[ =]",
     r"htpasswd": r"-[A-Za-z]*b[A-Za-z]* (?:\S{1,100} )?\S{1,100} ",
+    r"rabbitmqctl": r"(?:add_user|change_password) \S{1,100} ",
     r"smbclient|rpcclient": r"-U ?[^\s%]{1,100}%",
 }
 # A trigger, what follows it, and a label.
@@ -47,17 +48,28 @@ _PLACINGS = (
     (r"vault login |sudo -S <<< ?", _WORD, _ARGUMENT),
     (r"ConvertTo-SecureString (?:-String )?", _QUOTED, GENERIC),
     (
-        r"(?:auth ?= ?|Auth|Credentials?|\.login|\.authenticate|\.auth)\(",
+        r"(?:auth ?= ?|Auth|Credentials?|\.login|\.authenticate|\.auth"
+        r"|jwt\.(?:sign|verify|encode|decode))\(",
         rf"""(?:\\*["'][^"'\n]{{1,100}}["']|[\w.]{{1,60}}), ?{_QUOTED}""",
         GENERIC,
     ),
+    # `log in with admin / hunter2`, where a word or a path would be no password.
+    (
+        r"(?i:(?:log|sign) ?in (?:with|as|using)|cred(?:ential)?s(?: are|:)) ",
+        r"[\w.@+-]{1,60}(?: / |[/:])(?=[^\s/]{0,40}[\d!#$%])" + _BARE,
+        GENERIC,
+    ),
+    # `az storage account keys list`
+    (r'"keyName\\*":', r'[^}]{0,120}?"value\\*": ?\\*"([A-Za-z0-9+/]{86}==)', GENERIC),
+    (r"infura\.io/(?:ws/)?v3/|alchemy\.com/v2/", r"([\w-]{20,80})", _URL),
     # `.netrc` and `.pgpass`
     (r"login [^\s]+\s+password[ \t]+", _WORD, GENERIC),
     (r":(?:[56]43[0-9]|\*):[\w*-]+:[\w*.@-]+:", _BARE, GENERIC),
 )
 _PIPED = re.compile(
-    r"""\w+ (?:-n )?\\*["']?(?:\w+:)?(\S{1,200}?)\\*["']? ?\| ?"""
-    r"(?:sudo -k?S|(?:sudo )?chpasswd|[^\n|;&]{0,200}?--(?:password-stdin|with-token|stdin))"
+    r"""\w+ (?:-n |["']?%s["']? )?\\*["']?(?:\w+:)?(\S{1,200}?)\\*["']? ?\| ?"""
+    r"(?:sudo -k?S|(?:sudo )?chpasswd|\w{1,20} secret (?:set|put|create)"
+    r"|[^\n|;&]{0,200}?--(?:password-stdin|with-token|stdin))"
 )
 _USER_INFO = re.compile(
     r"""://(?P<user>[^\s/:"'<>]{0,200}?)"""
@@ -127,6 +139,6 @@ PLACING_RULES = (
     Rule(r"(?i:basic) [A-Za-z0-9+/]{8}", _basic),
     Rule(r"://[^\s/:@]*(?:@|:[0-9]*[^\s/0-9])", _in_url),
     Rule(r":[^\s:>]+@(?:tcp|unix)\(|(?:thin:|sqlplus )\w+/[^\s@:]+@", _before_address),
-    Rule(r"(?:echo|printf) (?:-n )?[^\s|]+ ?\|", _piped),
+    Rule(r"(?:echo|printf) (?:-n |[\"']?%s[\"']? )?[^\s|]+ ?\|", _piped),
     *(Rule(trigger, partial(_following, label, rest)) for trigger, rest, label in _PLACINGS),
 )

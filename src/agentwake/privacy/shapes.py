@@ -101,6 +101,10 @@ _KEY_LINES = re.compile(
     r"(?:(?:\\+[nr]|[\r\n])++ *+[A-Za-z0-9+/]++=*+(?=$|[\r\n\"']|\\+[nr]))?"
 )
 _SHORT_KEY_BODY = re.compile(r"(?:\s|\\+[nr])*+[A-Za-z0-9](?:[\w+/=.\s]|\\+[nr])*+")
+_FULL_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{60}")
+_LAST_KEY_LINE = re.compile(
+    r"(?:\\+[nr]|[^A-Za-z]){0,60}+[\w+/=]{0,20}+(?:\\+[nr]|[^A-Za-z]){0,60}+"
+)
 _LONGEST_KEY = 20_000
 
 
@@ -180,6 +184,18 @@ def _private_key(text: str, start: int, end: int) -> Iterator[Secret]:
         yield Secret("private_key_block", start, lines.end())
 
 
+def _key_tail(text: str, start: int, end: int) -> Iterator[Secret]:
+    """Output that was cut, or read from an offset, holds a key's last lines alone."""
+    position = max(start - _LONGEST_KEY, 0)
+    position = max(text.rfind("----", position, start), position)
+    while first := _FULL_KEY_LINE.search(text, position, start):
+        lines = _KEY_LINES.match(text, first.start(), start)
+        position = lines.end() if lines else first.end()
+        if _LAST_KEY_LINE.fullmatch(text, position, start):
+            yield Secret("private_key_block", first.start(), end)
+            return
+
+
 def _putty_key(text: str, _: int, end: int) -> Iterator[Secret]:
     if lines := _KEY_LINES.match(text, end):
         yield Secret("private_key_block", *lines.span())
@@ -187,6 +203,7 @@ def _putty_key(text: str, _: int, end: int) -> Iterator[Secret]:
 
 SHAPE_RULES = (
     Rule(r"----[- ]BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?[- ]----", _private_key),
+    Rule(_KEY_END.pattern, _key_tail),
     Rule(r"Private-Lines: [0-9]{1,3}", _putty_key),
     Rule(r"eyJ[\w-]{5}", _jwt),
     Rule(r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}", _aws_keys),

@@ -48,7 +48,7 @@ _STAND_IN = re.compile(
     | [~^<>=v]*\d+(?:\.[\dx]+)+(?:-[\w.]+)?$ | \d{4}-\d\d-\d\d | \d{1,5}[a-z]{0,3}$  # figures
     | \d{1,3}(?:[,_]\d{3})+$ | \d+-(?:bit|byte|char|digit) | [\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$
     | (?i:(?:sha|aes|hs|rs|es|base|utf|u?int|argon|pbkdf|oauth|ed|x|md|rsa|bcrypt)-?\d+
-        [a-z]{0,2}(?:-[a-z]+)?)$
+        [a-z]{0,2}(?:-[a-z]+|array)?)$ | AWS4-HMAC-SHA256$
     """,
     re.VERBOSE,
 )
@@ -56,9 +56,13 @@ _CODE = re.compile(
     r"[&*!@(\[{]*(?P<names>[A-Za-z_$][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z_$#][\w$]*)*)"
     r"(?:(?P<applied>!?\(|\[|<[A-Z&a-z]|\{$)|[!?]?$)"
 )
+# With no spaces to end it, a value in minified code runs on: `e,level:t`, `a.b||a.c`, `()=>x`.
+_MINIFIED = re.compile(
+    r"(?:!\d|null|[\w$]{1,2}(?:\([\w$,]*\))?),[A-Za-z]+[:.]|\(\)=>|[\w$]+\.[\w$.]+(?:\|\||&&|===)"
+)
 _ABOUT_A_SECRET = frozenset(
     {"password", "passwd", "passphrase", "pass", "pwd", "pw", "secret", "secrets", "token", "key"}
-    | {"apikey", "credential", "credentials", "auth"}
+    | {"passwort", "apikey", "credential", "credentials", "auth"}
 )
 _PLACEHOLDER_WORDS = frozenset(
     """your yours here example sample placeholder changeme change changeit replace replaceme insert
@@ -84,7 +88,7 @@ def look_of(value: str, *, may_be_code: bool = False) -> Look:
         return Look.HARMLESS
     if _HEX.fullmatch(value):
         return Look.HEX
-    if may_be_code and _is_code(value):
+    if may_be_code and (_is_code(value) or _MINIFIED.match(value)):
         return Look.HARMLESS
     if len(value) >= _SHORTEST_RANDOM and " " not in value and _is_random(value):
         return Look.RANDOM
