@@ -17,14 +17,15 @@ def answer(data: bytes) -> bytes:
 
     class Output(io.BytesIO):
         def close(self) -> None:
-            """It is read afterwards."""
+            written.append(self.getvalue())
+            super().close()
 
-    output, logged = Output(), []
+    written, logged = [], []
     plugins = SimpleNamespace(routes={"t": [{"id": "column"}]}, generate=generate)
     log = SimpleNamespace(warn=logged.append, trace=lambda _: None)
-    Extension("unused", plugins, log).serve(io.BufferedRWPair(io.BytesIO(data), output))
+    Extension("unused", plugins, log).serve(io.BufferedRWPair(io.BytesIO(data), Output()))
     assert not any(line.startswith("a query failed: internal") for line in logged), logged
-    return output.getvalue()
+    return written[0]
 
 
 if __name__ == "__main__":

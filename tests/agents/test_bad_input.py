@@ -67,7 +67,7 @@ def test_a_suffix_in_capitals_is_read(session, read):
         (b"\xff\xfe garbage\n", "invalid UTF-8"),
         (b"\0" * 100, "NUL bytes"),
         (b'{"type":"user","mess', "invalid JSON"),
-        (b'{"a":' * 100_000 + b"1" + b"}" * 100_000 + b"\n", "nested too deeply"),
+        (b'{"a":' * 1_000_000 + b"1" + b"}" * 1_000_000 + b"\n", "nested too deeply"),
     ],
     ids=["torn", "no object", "binary", "zeroed", "torn and glued", "deep"],
 )

@@ -89,7 +89,7 @@ class _Exam:
     def _coverage(self) -> Iterator[Check]:
         # Costs are worked out from tokens, so nothing is lost without the agent's own.
         missing = [fact for fact in get_args(Knowable) if fact not in (*self.agent.knows, "cost")]
-        notes = [f"its files hold no {', '.join(missing)}"] if missing and self.agent.knows else []
+        notes = [f"its files lack {', '.join(missing)}"] if missing and self.agent.knows else []
         if not self.agent.checked_on_real_files:
             notes.append("its reader has not been checked on real files")
         if notes:
