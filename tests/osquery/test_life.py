@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -87,6 +88,39 @@ def test_it_ends_cleanly(extension, how):
     assert (running.process.wait(PATIENCE), running.log) == (0, "")
     assert not os.path.exists(running.socket)
     assert how != "signal" or running.manager.info is None
+
+
+_ENDLESS_QUERY = """
+from agentwake.cli import main
+from agentwake.osquery.plugins import TablePlugins
+from agentwake.privacy.secrets import scrub
+
+def generate(*arguments):
+    while True:
+        scrub("a plain sentence " * 10_000)
+        print("working", flush=True)
+
+class SlowToFree:
+    def __del__(self, sleep=__import__("time").sleep):
+        sleep(0.5)
+
+# The query's thread gets a turn while Python is torn down.
+__import__("click").kept = SlowToFree()
+TablePlugins._generate = generate
+main()
+"""
+
+
+def test_it_ends_cleanly_in_the_middle_of_a_query(extension):
+    running = extension(command=[sys.executable, "-c", _ENDLESS_QUERY, "osquery"])
+    with running.client() as client:
+        client.send_call("table", "ai_agent_sessions", {"action": "generate"})
+        while "working" not in running.log and running.process.poll() is None:
+            time.sleep(0.01)
+        running.manager.stop()
+        assert running.process.wait(PATIENCE) == 0
+    assert set(running.log.split()) == {"working"}
+    assert not os.path.exists(running.socket)
 
 
 def test_it_waits_for_osquery_and_replaces_a_stale_socket(extension):

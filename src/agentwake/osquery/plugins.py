@@ -1,11 +1,12 @@
 """The tables as osquery plugins."""
 
+import atexit
 import os
 import time
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any
 
 from agentwake.osquery.context import Context
@@ -33,7 +34,9 @@ class TablePlugins:
         self._source, self._log = source, log
         # One query at a time, and in one thread, so that each reuses the memory of the last.
         self._queries: SimpleQueue[tuple[str, str, Future[PackedRows]]] = SimpleQueue()
+        self._busy = Lock()
         Thread(target=self._work, daemon=True).start()
+        atexit.register(self._abandon)
         self._catalog: Catalog | None = None
         self._looked_at = self._expires = 0.0
         # A join asks for the same session again and again.
@@ -48,9 +51,16 @@ class TablePlugins:
         while True:
             name, context, answer = self._queries.get()
             try:
-                answer.set_result(self._generate(name, context))
+                with self._busy:
+                    rows = self._generate(name, context)
+                answer.set_result(rows)
             except Exception as error:
                 answer.set_exception(error)
+
+    def _abandon(self) -> None:
+        """Python's teardown aborts, dumping users' text in a core, if a thread is inside RE2."""
+        if not self._busy.acquire(blocking=False):
+            os._exit(0)
 
     def _generate(self, name: str, context: str) -> PackedRows:
         started, parsed = time.monotonic(), Context.parse(context)
