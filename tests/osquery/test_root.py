@@ -1,6 +1,7 @@
 """As root over files that users control. Every home and system folder here is a scratch one."""
 
 import itertools
+import json
 import os
 import time
 
@@ -174,6 +175,18 @@ def test_a_flood_of_short_lines_ends_its_file(extension, both, mallory):
 def test_a_vast_line_costs_only_itself(extension, both, mallory):
     mallory.prompt("x" * (17 << 20)).prompt("After").save()
     assert prompts(extension(*both)) == EVERYONE | {("mallory", "After")}
+
+
+def test_a_vast_document_costs_only_itself(extension, both, mallory):
+    chats = mallory.home / ".gemini/tmp/shop/chats"
+    chats.mkdir(parents=True)
+    for name, megabytes in (("large", 31), ("vast", 33)):
+        messages = [{"id": name, "type": "user", "content": name}]
+        chat = {"sessionId": name, "messages": messages, "padding": "x" * (megabytes << 20)}
+        (chats / f"session-{name}.json").write_text(json.dumps(chat))
+    running = extension(*both)
+    assert prompts(running) == EVERYONE | {("mallory", "large")}
+    assert "session-vast.json: a document over 32 MiB" in running.log
 
 
 @pytest.fixture

@@ -16,6 +16,8 @@ _BYTES_PER_CHECK = 1 << 16
 _MAX_HOLE_BYTES = 16 << 20
 # Lines too short to be records take the most time per byte.
 _MAX_SHORT_LINES, _SHORT_LINE_BYTES = 50_000, 32
+# A file that is not lines is parsed whole, after its last read, where the meter cannot stop it.
+_MAX_DOCUMENT_BYTES = 32 << 20
 # The parts of a home's time that one file gets: at first, and once it has run out of it.
 _FILE_SHARE, _SLOW_FILE_SHARE = 1 / 3, 1 / 30
 
@@ -80,7 +82,9 @@ class _Metered(RawIOBase):
     def __init__(self, stream: RawIOBase, home: GuardedHome, path: str) -> None:
         self._stream, self._home, self._path = stream, home, path
         self._hole = self._bytes = self._lines = 0
-        self._holds_lines = path.lower().removesuffix(".zst").endswith(".jsonl")
+        # A file of lines that is compressed or set aside gains a suffix.
+        name = os.path.basename(path).lower()
+        self._holds_lines = ".jsonl" in name and not name.endswith((".json", ".txt"))
 
     def readinto(self, buffer: Any) -> int:
         self._home.meter.check(self._home.path, self._path)
@@ -96,6 +100,8 @@ class _Metered(RawIOBase):
     def _refusal(self) -> str | None:
         if self._hole > _MAX_HOLE_BYTES:
             return f"a hole of over {_MAX_HOLE_BYTES >> 20} MiB"
+        if not self._holds_lines and self._bytes > _MAX_DOCUMENT_BYTES:
+            return f"a document over {_MAX_DOCUMENT_BYTES >> 20} MiB"
         if self._lines > max(_MAX_SHORT_LINES, self._bytes // _SHORT_LINE_BYTES):
             return "a flood of lines too short to be records"
         return None
