@@ -49,7 +49,8 @@ class Catalog:
     ) -> None:
         self.history, self.selection, self.settings = history, selection, settings
         self.limits, self._warn, self._on_refresh = limits, warn, on_refresh
-        self._listings: dict[Selection, _Listing] = {}
+        self._refreshed: set[Selection] = set()
+        self._listings: dict[tuple[Selection, bool], _Listing] = {}
 
     @cached_property
     def prices(self) -> Prices:
@@ -58,9 +59,10 @@ class Catalog:
     @property
     def is_empty(self) -> bool:
         """It has looked at all of its history, and found none."""
-        return self.selection in self._listings and not self._listings[self.selection].sessions
+        listings = self._listings.values()
+        return self.selection in self._refreshed and not any(found.sessions for found in listings)
 
-    def sessions(self, lookup: Lookup) -> list[Session]:
+    def sessions(self, lookup: Lookup, *, empty: bool = False) -> list[Session]:
         """Most recently written first. Only the agents and homes looked up are refreshed."""
         agents = self.selection.agents or tuple(all_agents())
         part = self.selection
@@ -70,13 +72,15 @@ class Catalog:
             part = replace(part, users=tuple(sorted(lookup["username"])))
         if not all(lookup.values()) or ("agent" in lookup and not part.agents):
             return []
-        return (self._listings.get(self.selection) or self._listing(part)).matching(lookup)
+        part = self.selection if self.selection in self._refreshed else part
+        return self._listing(part, empty).matching(lookup)
 
     def rows(
         self, table: Table[R], lookup: Lookup, with_text: bool, pack: Callable[[R], Packed]
     ) -> Iterator[Packed]:
         """Rows are packed before the cap holds any back, so it never holds their whole text."""
-        sessions = [s for s in self.sessions(lookup) if table.remembers or not s.gone]
+        found = self.sessions(lookup, empty=table.covers_all)
+        sessions = [session for session in found if table.covers_all or not session.gone]
         room = self.limits.max_rows if table.is_capped else 0
         for session, rows in table.rows(self, sessions, with_text):
             packed = self._sparing_others(session, map(pack, rows))
@@ -99,14 +103,17 @@ class Catalog:
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             self._warn(f"{session.path}: rows are left out ({type(error).__name__})")
 
-    def _listing(self, part: Selection) -> "_Listing":
-        if part not in self._listings:
+    def _listing(self, part: Selection, empty: bool) -> "_Listing":
+        if part not in self._refreshed:
             self._on_refresh(self.history.refresh(part))
+            self._refreshed.add(part)
+        if (part, empty) not in self._listings:
             days = self.limits.max_age_days
             oldest = time.time_ns() // 1000 - days * _DAY
-            sessions = [s for s in self.history.sessions(part) if not days or s.modified >= oldest]
-            self._listings[part] = _Listing(sessions)
-        return self._listings[part]
+            found = self.history.sessions(part, empty=empty)
+            sessions = [session for session in found if not days or session.modified >= oldest]
+            self._listings[part, empty] = _Listing(sessions)
+        return self._listings[part, empty]
 
 
 class _Listing:

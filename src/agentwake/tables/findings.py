@@ -85,5 +85,5 @@ TABLE = Table(
     ),
     _rows,
     weight=300,
-    remembers=True,
+    covers_all=True,
 )

@@ -64,8 +64,8 @@ class Table(Generic[R]):
     weight: int = 1
     #: `--max-rows` applies.
     is_capped: bool = False
-    #: Its rows stay when their session's files are deleted.
-    remembers: bool = False
+    #: It also has rows for sessions whose files are gone, or that have nothing to count.
+    covers_all: bool = False
 
     def needs_text(self, names: Iterable[str]) -> bool:
         return not {column.name for column in self.columns if column.is_text}.isdisjoint(names)

@@ -81,5 +81,5 @@ TABLE = Table(
     ),
     by_session(_rows),
     weight=100,
-    remembers=True,
+    covers_all=True,
 )
