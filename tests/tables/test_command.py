@@ -100,6 +100,16 @@ def test_formats(agentwake):
     assert agentwake("sql", query).out == "x      x  n  b\n───  ───  ─  ────\na,b  1.5     00ff\n"
 
 
+def test_no_column_or_digit_is_lost(agentwake):
+    assert agentwake("sql", "SELECT 1 AS a, 2 AS a, 3 AS [a:1]", "--json").json == [
+        {"a": 1, "a:1": 2, "a:1:1": 3}
+    ]
+    assert agentwake("sql", "SELECT 1772442001.125, 0.1 + 0.2").out.split()[-2:] == [
+        "1772442001.125",
+        "0.3",
+    ]
+
+
 def test_a_long_result_is_written_whole(agentwake):
     query = "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 1200) SELECT i FROM n"
     assert agentwake("sql", query).out.split()[2:] == [str(n) for n in range(1, 1201)]

@@ -2,9 +2,8 @@
 
 import shutil
 import sys
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any
 
 import click
@@ -33,11 +32,10 @@ def write_result(columns: Sequence[str], rows: Rows, *, as_json: bool, as_csv: b
 
 def _distinct(names: Sequence[str]) -> list[str]:
     """A join can give two columns one name, and an object cannot. SQLite's way is `name:1`."""
-    repeats: Counter[str] = Counter()
-    distinct = []
+    distinct: list[str] = []
     for name in names:
-        distinct.append(f"{name}:{repeats[name]}" if repeats[name] else name)
-        repeats[name] += 1
+        numbered = (f"{name}:{n}" for n in count(1))
+        distinct.append(next(key for key in chain([name], numbered) if key not in distinct))
     return distinct
 
 
@@ -86,7 +84,7 @@ def _write_records(names: list[str], rows: Iterable[list[str]]) -> None:
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
-        return f"{cell:.12g}"
+        return f"{cell:.15g}"
     return "" if cell is None else one_line(str(cell))
 
 
