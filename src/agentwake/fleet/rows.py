@@ -14,7 +14,7 @@ from agentwake.fleet.schema import COUNTERS, FINDINGS, PROMPTS, TOOL_CALLS, USAG
 from agentwake.history.transcript import Transcript, is_prompt
 from agentwake.model import Entry, Message, Session, ToolCall
 from agentwake.pricing import Prices
-from agentwake.privacy.redaction import Redactor
+from agentwake.privacy.redaction import Redactor, project_label
 from agentwake.privacy.secrets import scrub, scrub_value
 
 Row = dict[str, Any]
@@ -75,8 +75,7 @@ class RowMaker:
     def session(self, session: Session, coverage: tuple[int, int], counted: int) -> Row:
         return {
             "key": digest(session.agent, session.id),
-            # A ledger tells namesakes apart by more of their paths, and each ledger differently.
-            "project": self.name(session.project and session.project.rpartition("/")[2]),
+            "project": project_label(session.project),
             "project_path": session.project_path and self._redactor.path(session.project_path),
             "branch": self.name(session.branch),
             "model": self.name(session.model),

@@ -113,6 +113,11 @@ class Redactor:
         return f"<redacted:len={len(text)}:sha256={digest.hexdigest()[:_DIGEST_DIGITS]}>"
 
 
+def project_label(project: str | None) -> str | None:
+    """Its last name: a ledger tells namesakes apart by more of their paths, each in its own way."""
+    return project and scrub(project.rpartition("/")[2] or project)
+
+
 @cache
 def _empty_digest(key: bytes) -> Any:
     """Copying one is quicker than setting up its key again."""

@@ -10,7 +10,7 @@ from agentwake.detect import Finding
 from agentwake.history import History
 from agentwake.model import SECOND, Selection
 from agentwake.pricing import Prices
-from agentwake.privacy.redaction import Redactor
+from agentwake.privacy.redaction import Redactor, project_label
 from agentwake.report import sections, timeline
 from agentwake.report.spend import spend_chart
 from agentwake.usage import wording
@@ -60,6 +60,7 @@ def _template(redactor: Redactor, zone: tzinfo | None) -> jinja2.Template:
     environment.globals["redacted"] = redactor.name
     environment.filters |= {
         "name": lambda name: redactor.name(name or "unknown")[:_MAX_NAME_LENGTH],
+        "project": lambda name: name if redactor.include_content else project_label(name),
         "agent": lambda name: titles.get(name, name),
         "moment": lambda time: f"{datetime.fromtimestamp(time // SECOND, zone):%Y-%m-%d %H:%M}",
         "percent": lambda fraction: f"{fraction * 100:.2f}%",

@@ -18,7 +18,7 @@ from agentwake.model import (
     Usage,
 )
 from agentwake.pricing import Prices
-from agentwake.privacy.redaction import Redactor
+from agentwake.privacy.redaction import Redactor, project_label
 from agentwake.traces import cutting
 from agentwake.traces.outline import Exchange
 from agentwake.traces.span import (
@@ -66,7 +66,7 @@ class Describer:
             "gen_ai.conversation.id": self.name(self._session.id),
             "user.id": self._session.user,
             "asot.vendor": self._agent.vendor,
-            "asot.project": self.name(self._session.project),
+            "asot.project": project_label(self._session.project),
             "asot.subagent": self.name(thread.subagent),
         }
 

@@ -12,6 +12,7 @@ from agentwake.detect import Finding, Level
 from agentwake.history import History
 from agentwake.locking import exclusively
 from agentwake.model import Selection
+from agentwake.privacy.redaction import project_label
 from agentwake.privacy.secrets import scrub
 from agentwake.traces.delivery import Guard
 from agentwake.traces.failures import TooLargeError
@@ -100,7 +101,7 @@ def _record(finding: Finding, resource: Resource) -> LogRecord:
     now = time.time_ns() // 1000
     attributes = {
         "gen_ai.conversation.id": scrub(finding.session_id),
-        "asot.project": scrub(finding.project or ""),
+        "asot.project": project_label(finding.project),
         "asot.finding.agent": finding.agent,
         "asot.finding.id": finding.id,
         "asot.finding.rule": finding.rule,
