@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import atheris
+from zstandard import ZstdError
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
@@ -114,7 +115,7 @@ def edit_database(path: Path, choices: atheris.FuzzedDataProvider) -> None:
 
 def describe_or_raise(error: Exception) -> str:
     """Readers' failures are caught, but one of these loses more than its own record."""
-    if not isinstance(error, OSError | ValueError):
+    if not isinstance(error, OSError | ValueError | ZstdError):
         raise error
     return "damaged"
 

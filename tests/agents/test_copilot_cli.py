@@ -187,6 +187,14 @@ def test_the_workspace_file_gives_a_title_and_a_missing_folder(home, text, facts
     assert (read_home(home)[0][log.id].project_path, title) == facts
 
 
+def test_a_vast_workspace_file_is_refused_alone(home, agentwake):
+    log = Log(home).prompt("Hi").save()
+    log.path.with_name("workspace.yaml").write_text("a: [b]\n" * 100_000)
+    result = agentwake("usage", "--json", "--home", home)
+    assert result.json["totals"]["user_messages"] == 1
+    assert "workspace.yaml: over 64 KiB" in result.err
+
+
 def test_the_index_stands_in_only_for_a_deleted_log(home, tmp_path, agentwake):
     log = Log(home).prompt("Hi").record(100).answer(None).save()
     with closing(apsw.Connection(str(home / ".copilot/session-store.db"))) as index:

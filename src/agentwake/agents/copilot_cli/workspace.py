@@ -9,11 +9,16 @@ from agentwake.agents.finder import describe_failure
 from agentwake.agents.reading import Reading
 from agentwake.model import FactKind, SessionFacts
 
+# Real ones hold a few lines, and YAML is parsed at 100 KB a second.
+_MAX_BYTES = 64 << 10
+
 
 def workspace_facts(reading: Reading) -> Iterator[SessionFacts]:
     path = os.path.join(os.path.dirname(reading.source.path), "workspace.yaml")
     try:
-        fields = dict(yaml.load(reading.contents(path), yaml.BaseLoader) or {})
+        if len(data := reading.contents(path)) > _MAX_BYTES:
+            raise OSError(None, f"over {_MAX_BYTES >> 10} KiB")
+        fields = dict(yaml.load(data, yaml.BaseLoader) or {})
     except FileNotFoundError:
         return
     except (OSError, yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
