@@ -88,6 +88,63 @@ def test_a_better_reader_replaces_rows_but_not_those_of_deleted_files(home, tota
     assert totals()["output_tokens"] == 27
 
 
+def test_a_better_reader_replaces_facts_and_sessions_too(home, tmp_path, monkeypatch):
+    def sessions():
+        with History([home], store=tmp_path / "ledger.db") as history:
+            return {(s.id, s.branch, s.totals.output_tokens) for s in history.sessions(empty=True)}
+
+    original = ClaudeSession(home, "original").prompt("Hi").answer(output=100).save()
+    fork = original.fork("fork").prompt("Aside", forkedFrom={"sessionId": original.id})
+    fork.answer(output=1).save()
+    assert sessions() == {(original.id, "main", 100), (fork.id, "main", 1)}
+    original.path.write_text("")
+    fork.path.write_text(fork.path.read_text().replace('"main"', '""'))
+    monkeypatch.setattr(type(agent_named("claude_code")), "version", 999)
+    assert sessions() == {(fork.id, None, 101)}
+
+
+def test_a_ledger_follows_its_owner_to_a_home_with_another_path(tmp_path, monkeypatch):
+    def sessions(home):
+        for variable in ("HOME", "USERPROFILE"):
+            monkeypatch.setenv(variable, str(home))
+        with History(store=tmp_path / "ledger.db") as history:
+            return {(s.id, s.gone, s.totals.output_tokens) for s in history.sessions()}
+
+    before, after = tmp_path / "home/dev", tmp_path / "Users/dev"
+    kept = ClaudeSession(before, "kept").prompt("Hi").answer(output=50).save()
+    deleted = ClaudeSession(before, "deleted").prompt("Hi").answer(output=7).save()
+    sessions(before)
+    deleted.path.unlink()
+    before.parent.rename(after.parent)
+    assert sessions(after) == {(kept.id, False, 50), (deleted.id, True, 7)}
+    assert sessions(tmp_path / "Users/other") == set()
+
+
+def test_a_session_takes_no_notes_from_one_that_had_its_row(home, tmp_path, monkeypatch):
+    first = ClaudeSession(home, "first").prompt("Hi").answer().save()
+    with History([home], store=tmp_path / "ledger.db") as history:
+        book, (vanished,) = history.notebook("test"), history.sessions()
+        book.write([(vanished, {"sent": b"1"})])
+        first.path.write_text("")
+        monkeypatch.setattr(type(agent_named("claude_code")), "version", 999)
+        history.refresh()
+        book.write([(vanished, {"late": b"1"})])
+        ClaudeSession(home, "second").prompt("Hi").answer().save()
+        history.refresh()
+        assert [book.read(session) for session in (vanished, *history.sessions())] == [{}, {}]
+
+
+def test_a_running_command_sees_a_folder_become_a_repository(home, tmp_path):
+    folder = tmp_path / "work/web"
+    with History([home]) as history:
+        ClaudeSession(home, "before", cwd=str(folder)).prompt("Hi").save()
+        history.refresh()
+        (folder.parent / ".git").mkdir(parents=True)
+        ClaudeSession(home, "after", cwd=str(folder)).prompt("Hi").save()
+        history.refresh()
+        assert "work" in {session.project for session in history.sessions()}
+
+
 def test_a_fork_read_before_its_original_gives_the_copies_back(home, tmp_path):
     original = ClaudeSession(home, "original").prompt("Hi").answer(output=100)
     fork = original.fork("fork").prompt("Aside", forkedFrom={"sessionId": original.id})

@@ -229,6 +229,8 @@ class History:
             except AgentwakeError as error:
                 trouble = {str(self._archive.path): str(error)}
         with explained(self.store):
+            if former := self._former(places):
+                refresh(self._connection, former, self._workers, None)
             surveys = refresh(self._connection, places, self._workers, self._progress, stand_ins)
         for survey in surveys[:1]:
             survey.passed_over |= trouble
@@ -240,7 +242,17 @@ class History:
         if stale := [place for place in places if place.key not in self._surveys]:
             self._refresh(stale)
         with explained(self.store), snapshot(self._connection):
-            return queries.select_sessions(self._connection, (p.key for p in places), selection)
+            keys = [place.key for place in places + self._former(places)]
+            return queries.select_sessions(self._connection, keys, selection)
+
+    def _former(self, places: list[Place]) -> list[Place]:
+        """A ledger follows its owner to a new machine, where the home has another path."""
+        own = {(p.home.user, p.agent.name): p.agent for p in places if p.home.is_own}
+        return [
+            Place(home, own[home.user, agent])
+            for path, agent in (queries.places(self._connection) if own else ())
+            if not os.path.exists(path) and ((home := Home.at(path)).user, agent) in own
+        ]
 
 
 def _places(

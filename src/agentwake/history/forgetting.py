@@ -10,7 +10,7 @@ from agentwake.archive import erasing as from_archive
 from agentwake.archive.file import Archive, one_writer_at_a_time
 from agentwake.ledger import erasing as from_ledger
 from agentwake.ledger.forgotten import ANY_SESSION, FOREVER, Forgotten, Period
-from agentwake.ledger.queries import select_sessions, session_row
+from agentwake.ledger.queries import places, select_sessions, session_row
 from agentwake.ledger.schema import explained
 from agentwake.model import Selection, Session
 
@@ -32,7 +32,7 @@ class Erasure:
         with explained(store):
             rows = {session_row(connection, session): session for session in sessions}
             # The ledger may know those users' sessions from other homes too, such as a former one.
-            known = select_sessions(connection, from_ledger.places(connection), selection)
+            known = select_sessions(connection, places(connection), selection)
             rows = {r: s for r, s in known.items() if (s.user, s.agent) in agents} | rows
             # A session can span a period and have nothing in it.
             self._rows = {

@@ -35,11 +35,12 @@ class Notebook:
         """Add or replace values, all of them or none."""
         with explained(self._store), writing(self._connection):
             for session, values in pages:
-                row = self._row(session)
-                self._connection.executemany(
-                    "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)",
-                    [(self._name, row, key, value) for key, value in values.items()],
-                )
+                # Another command may have erased the session meanwhile.
+                if row := self._row(session):
+                    self._connection.executemany(
+                        "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)",
+                        [(self._name, row, key, value) for key, value in values.items()],
+                    )
 
     def _row(self, session: Session | None) -> int:
         return session_row(self._connection, session) if session else -1

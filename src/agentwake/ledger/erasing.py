@@ -81,11 +81,6 @@ def copies_in_forks(
     return list(map(Copied._make, rows))
 
 
-def places(connection: apsw.Connection) -> list[tuple[str, str]]:
-    """Every home and agent that the ledger has read."""
-    return list(connection.execute("SELECT DISTINCT home, agent FROM sources"))
-
-
 def names_of(connection: apsw.Connection, session: int) -> set[tuple[str, str, str]]:
     """All that sources call a session, with user and agent. A sub-agent may name its parent."""
     threads = _threads(connection, {session})
@@ -110,33 +105,20 @@ def forget(connection: apsw.Connection, forgotten: Forgotten, sessions: set[int]
                 WHERE source IN (SELECT source FROM threads WHERE session {IN_IDS})""",
             ids(sessions),
         )
-        fold(connection, erase(connection, sessions))
+        erase(connection, sessions)
+        fold(connection, sessions)
     connection.execute("VACUUM")
     connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
 
-def erase(connection: apsw.Connection, sessions: set[int]) -> set[int]:
-    """Remove these sessions' forgotten rows, and return the sessions that must be folded."""
+def erase(connection: apsw.Connection, sessions: set[int]) -> None:
+    """Remove these sessions' forgotten rows. They must be folded afterwards."""
     forgotten = Forgotten.load(connection)
     connection.pragma("secure_delete", "on")
-    families = f"SELECT family FROM sessions WHERE id {IN_IDS}"
-    query = f"SELECT id FROM sessions WHERE family IN ({families})"
-    relatives = {session for (session,) in connection.execute(query, ids(sessions))}
     for _, group in groupby(_threads(connection, sessions), key=lambda thread: thread.session):
         threads = list(group)
         first = threads[0]
         _erase_session(connection, threads, forgotten.sieve(first.user, first.agent, first.name))
-    emptied = connection.execute(
-        f"""DELETE FROM sessions WHERE id {IN_IDS}
-            AND NOT EXISTS (SELECT 1 FROM threads WHERE session = sessions.id) RETURNING id""",
-        ids(sessions),
-    )
-    gone = {session for (session,) in emptied}
-    connection.execute(
-        f"DELETE FROM tallies WHERE session {IN_IDS}; DELETE FROM notes WHERE session {IN_IDS}",
-        ids(gone),
-    )
-    return (sessions | relatives) - gone
 
 
 def _threads(connection: apsw.Connection, sessions: set[int]) -> list[_Thread]:

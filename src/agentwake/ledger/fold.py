@@ -12,7 +12,7 @@ _THREADS = f"thread IN (SELECT id FROM threads WHERE session {IN_IDS})"
 
 def fold(connection: apsw.Connection, changed: set[int]) -> None:
     """Work out the figures of these sessions again, and of all that they share events with."""
-    changed = _adopt_subagents(connection, changed)
+    changed = _drop_emptied(connection, _adopt_subagents(connection, changed))
     families = sharing.families(connection, changed, _rank_sources(connection, changed))
     changed = changed.union(*families)
     summarise(connection, changed)
@@ -21,6 +21,27 @@ def fold(connection: apsw.Connection, changed: set[int]) -> None:
         sharing.count_copies_once(connection, family)
         running_totals.add_remainders(connection, family)
     _tally(connection, changed)
+
+
+def _drop_emptied(connection: apsw.Connection, changed: set[int]) -> set[int]:
+    """Remove sessions that have no thread left. Returns the others, and the removed ones' kin."""
+    emptied = dict(
+        connection.execute(
+            f"""DELETE FROM sessions WHERE id {IN_IDS} AND NOT EXISTS
+                (SELECT 1 FROM threads WHERE session = sessions.id) RETURNING id, family""",
+            ids(changed),
+        )
+    )
+    if not emptied:
+        return changed
+    # A later session can be given the same row.
+    connection.execute(
+        f"DELETE FROM tallies WHERE session {IN_IDS}; DELETE FROM notes WHERE session {IN_IDS}",
+        ids(emptied),
+    )
+    families = ids(filter(None, emptied.values()))
+    kin = connection.execute(f"SELECT id FROM sessions WHERE family {IN_IDS}", families)
+    return (changed - emptied.keys()) | {session for (session,) in kin}
 
 
 def _adopt_subagents(connection: apsw.Connection, changed: set[int]) -> set[int]:
@@ -49,24 +70,18 @@ def _adopt_subagents(connection: apsw.Connection, changed: set[int]) -> set[int]
             connection.execute(
                 """
                 UPDATE threads SET session = :parent WHERE session = :child;
-                UPDATE sessions SET family = coalesce(family, id) WHERE id = :parent;
-                DELETE FROM tallies WHERE session = :child
+                UPDATE sessions SET family = coalesce(family, id) WHERE id = :parent
                 """,
                 {"child": child, "parent": parent},
             )
-    changed = changed | set(moved) | set(moved.values())
-    emptied = connection.execute(
-        f"""DELETE FROM sessions WHERE id {IN_IDS}
-            AND NOT EXISTS (SELECT 1 FROM threads WHERE session = sessions.id) RETURNING id""",
-        ids(changed),
-    )
-    return changed - {session for (session,) in emptied}
+    return changed | set(moved) | set(moved.values())
 
 
 def _rank_sources(connection: apsw.Connection, changed: set[int]) -> set[int]:
     """Mark threads that a better store holds too, and return their sessions."""
     outranked = connection.execute(
         f"""
+        UPDATE threads SET outranked = 0 WHERE session {IN_IDS} AND outranked;
         UPDATE threads SET outranked = 1
         WHERE id IN (
             SELECT id FROM (

@@ -44,6 +44,11 @@ class SourceHealth(Struct, gc=False):
     problems: list[Problem]
 
 
+def places(connection: apsw.Connection) -> list[tuple[str, str]]:
+    """Every home and agent that the ledger has read."""
+    return list(connection.execute("SELECT DISTINCT home, agent FROM sources"))
+
+
 def select_sessions(
     connection: apsw.Connection, places: Iterable[tuple[str, str]], selection: Selection
 ) -> dict[int, Session]:

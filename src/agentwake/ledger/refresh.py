@@ -12,6 +12,7 @@ from agentwake.agents.agent import Agent
 from agentwake.agents.finder import Finder, Listing, Source, describe_failure
 from agentwake.agents.homes import Home, printable
 from agentwake.agents.reading import Problem, Reader
+from agentwake.ledger.checkouts import checkout_of
 from agentwake.ledger.collect import Collected, Job, collect_all
 from agentwake.ledger.queries import has_forgotten
 from agentwake.ledger.schema import writing
@@ -161,6 +162,8 @@ def _record_presence(
 
 
 def _read(jobs: list[Job], workers: int, progress: Progress | None) -> Iterator[Collected]:
+    # Since the last refresh of a long-running command, a folder may have become a repository.
+    checkout_of.cache_clear()
     # In order of path, a session's files tend to be committed and folded together.
     jobs.sort(key=lambda job: (job.source.path, job.source.part))
     batches: list[list[Job]] = []
@@ -211,5 +214,5 @@ def _commit(connection: apsw.Connection, finished: list[Collected]) -> None:
         if has_forgotten(connection):
             from agentwake.ledger.erasing import erase
 
-            changed = erase(connection, changed)
+            erase(connection, changed)
         fold(connection, changed)

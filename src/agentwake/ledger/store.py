@@ -49,6 +49,10 @@ ON CONFLICT DO UPDATE SET gone = 0,
     {", ".join(_merged(column, _EVENT_MERGES.get(column)) for column in EVENT_COLUMNS[3:])}
 """
 _OF_SOURCE = "thread IN (SELECT id FROM threads WHERE source = ?)"
+_DISCARD_READING = f"""
+DELETE FROM events WHERE {_OF_SOURCE} AND NOT gone;
+DELETE FROM threads WHERE source = ? AND NOT EXISTS (SELECT 1 FROM events WHERE thread = id)
+"""
 
 
 def store(connection: apsw.Connection, finished: list[Collected]) -> set[int]:
@@ -111,13 +115,14 @@ def _clear(
     connection: apsw.Connection, collected: Collected, source_id: int, *, is_outdated: bool
 ) -> set[int]:
     """Prepare a known source's rows for its new ones, and return its sessions."""
+    rows = connection.execute("SELECT session FROM threads WHERE source = ?", (source_id,))
+    sessions = {session for (session,) in rows}
     is_whole = not collected.resumed and all(p.kind != "unreadable" for p in collected.problems)
     if is_whole and is_outdated:
-        connection.execute(f"DELETE FROM events WHERE {_OF_SOURCE} AND NOT gone", (source_id,))
+        connection.execute(_DISCARD_READING, (source_id, source_id))
     elif is_whole:
         # Those that the source still holds are about to be written again.
         connection.execute(f"UPDATE events SET gone = 1 WHERE {_OF_SOURCE}", (source_id,))
     if not collected.checkpoint:
         connection.execute("DELETE FROM checkpoints WHERE source = ?", (source_id,))
-    sessions = connection.execute("SELECT session FROM threads WHERE source = ?", (source_id,))
-    return {session for (session,) in sessions}
+    return sessions
