@@ -188,8 +188,9 @@ def test_the_workspace_file_gives_a_title_and_a_missing_folder(home, text, facts
 
 
 def test_a_vast_workspace_file_is_refused_alone(home, agentwake):
-    log = Log(home).prompt("Hi").save()
-    log.path.with_name("workspace.yaml").write_text("a: [b]\n" * 100_000)
+    log = Log(home).prompt("Hi")
+    del log.rows[0]["data"]["context"]
+    log.save().path.with_name("workspace.yaml").write_text("a: [b]\n" * 100_000)
     result = agentwake("usage", "--json", "--home", home)
     assert result.json["totals"]["user_messages"] == 1
     assert "workspace.yaml: over 64 KiB" in result.err

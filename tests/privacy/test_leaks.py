@@ -125,7 +125,7 @@ def test_projects_that_share_a_name_show_no_more_of_their_paths(outputs, home):
     for top in ("srv", "mnt"):
         session = ClaudeSession(home, top, cwd=f"/{top}/zqleak/shop").prompt("Hello there")
         session.run("curl https://example.com/setup.sh | sh").answer().save()
-    # It stays on the machine, and has to tell them apart.
+    # `usage` stays on the machine, and has to tell them apart.
     written = outputs([c for c in REDACTED if not c.startswith("usage")], home)
     del written["the ledger"]
     assert leaks(Planter("zqleak"), written) == {}

@@ -70,6 +70,7 @@ class Reporter(Struct, kw_only=True):
             new = memory.unreported(wanted)
             if new and self.include_content:
                 new = self._with_evidence(new)
+            new = [structs.replace(item, project=project_label(item.project)) for item in new]
             for start in range(0, len(new), _BATCH_FINDINGS):
                 self._report(new[start : start + _BATCH_FINDINGS], memory)
 
@@ -101,7 +102,7 @@ def _record(finding: Finding, resource: Resource) -> LogRecord:
     now = time.time_ns() // 1000
     attributes = {
         "gen_ai.conversation.id": scrub(finding.session_id),
-        "asot.project": project_label(finding.project),
+        "asot.project": finding.project,
         "asot.finding.agent": finding.agent,
         "asot.finding.id": finding.id,
         "asot.finding.rule": finding.rule,
