@@ -26,16 +26,18 @@ _UPDATE_SOURCE = f"UPDATE sources SET ({_SOURCE_STATE}) = ({'?, ' * 8} 0) WHERE 
 _FIND_SOURCE = """
 SELECT id, reader_version FROM sources WHERE (home, agent, path, part) = (?, ?, ?, ?)
 """
+# A second statement is quicker than RETURNING, which makes a temporary table.
 _PUT_SESSION = """
-INSERT OR FAIL INTO sessions (name, agent, user) VALUES (?, ?, ?)
-ON CONFLICT DO UPDATE SET revision = revision RETURNING id
+INSERT OR IGNORE INTO sessions (name, agent, user) VALUES (?, ?, ?);
+SELECT id FROM sessions WHERE (name, agent, user) = (?, ?, ?)
 """
 _THREAD_MERGES = {"started": "min", "ended": "max", "is_recorded": "max", "converses": "max"}
 _PUT_THREAD = f"""
 INSERT OR FAIL INTO threads (source, session, {", ".join(THREAD_COLUMNS)})
 VALUES (?, ?{", ?" * len(THREAD_COLUMNS)})
-ON CONFLICT DO UPDATE SET {", ".join(_merged(c, _THREAD_MERGES.get(c)) for c in THREAD_COLUMNS[2:])}
-RETURNING id, session
+ON CONFLICT DO UPDATE SET
+    {", ".join(_merged(column, _THREAD_MERGES.get(column)) for column in THREAD_COLUMNS[2:])};
+SELECT id, session FROM threads WHERE (source, declared_session, name) = (?, ?, ?)
 """
 _EVENT_MERGES = {"time": "min"} | dict.fromkeys(LARGEST_WINS, "max")
 _INTO_EVENTS = f"INTO events ({', '.join(EVENT_COLUMNS)}) VALUES"
@@ -66,8 +68,9 @@ def store(connection: apsw.Connection, finished: list[Collected]) -> set[int]:
         job, thread_ids = collected.job, []
         for thread in collected.threads:
             name = thread.declared_session, job.agent, job.home.user
-            declared = connection.execute(_PUT_SESSION, name).get
-            values = source_id, declared, *msgspec.structs.astuple(thread)
+            declared = connection.execute(_PUT_SESSION, name + name).get
+            identity = source_id, thread.declared_session, thread.name
+            values = source_id, declared, *msgspec.structs.astuple(thread), *identity
             thread_id, session = connection.execute(_PUT_THREAD, values).get
             thread_ids.append(thread_id)
             changed |= {declared, session}
